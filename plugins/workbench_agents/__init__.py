@@ -1,0 +1,23 @@
+"""The standard agents. Their modules are private; use them by name."""
+
+from workbench import Register, RegisterPreset, hookimpl
+from workbench_agents.presets import PRESETS
+
+WORKBENCH_API = 1
+
+
+@hookimpl
+def register_agents(register: Register) -> None:
+    register("sac", f"{__name__}.sac:SAC", help="Soft actor-critic.")
+    register("td3", f"{__name__}.td3:TD3", help="Twin delayed DDPG, or DDPG.")
+    register("dqn", f"{__name__}.dqn:DQN", help="Deep Q-learning: double, dueling and n-step.")
+    register("ppo", f"{__name__}.ppo:PPO", help="Proximal policy optimisation, or A2C.")
+    register("cmaes", f"{__name__}.cmaes:CMAES", help="Evolves a policy's weights with CMA-ES.")
+    register("maml", f"{__name__}.maml:MAML", help="Model-agnostic meta-learning, with TRPO.")
+    register("random", f"{__name__}.chance:Random", help="Uniformly random actions, as a baseline.")
+
+
+@hookimpl
+def register_presets(register: RegisterPreset) -> None:
+    for (env, agent), settings in PRESETS.items():
+        register(settings, env=env, agent=agent)

@@ -1,0 +1,70 @@
+"""The actors that the agents train."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from workbench import Actor, Array, State
+from workbench_agents.networks.base import Network, Parameters
+
+if TYPE_CHECKING:
+    import torch
+
+LOG_SQRT_TAU = 0.5 * math.log(math.tau)
+
+
+class NetworkActor(Actor):
+    """Acts with no chance. Its outputs are the action, or score the discrete actions."""
+
+    def __init__(self, network: Network, discrete: bool = False) -> None:
+        self.network, self.discrete = network, discrete
+
+    def likeliest(self, xp: Any, outputs: Any) -> Any:
+        """The deterministic actions. `xp` is numpy, or torch for an export."""
+        return outputs.argmax(1) if self.discrete else outputs
+
+    def sampled(self, outputs: Array, rng: np.random.Generator) -> Array:
+        actions: Array = self.likeliest(np, outputs)
+        return actions
+
+    def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
+        outputs = self.network(observations)
+        return self.likeliest(np, outputs) if deterministic else self.sampled(outputs, rng)  # type: ignore[no-any-return]
+
+    def state(self) -> State:
+        return self.network.weights()
+
+    def load_state(self, state: State) -> None:
+        self.network.load_weights(state)
+
+    def to_torch(self) -> "torch.nn.Module":
+        import torch
+
+        from workbench_agents.networks.autograd import Headed
+
+        return Headed(self.network.to_torch(), lambda outputs: self.likeliest(torch, outputs))
+
+
+class StochasticActor(NetworkActor):
+    """A softmax over discrete actions, or a Gaussian whose spread does not depend on the state."""
+
+    def __init__(self, network: Network, discrete: bool, action_size: int, std: float) -> None:
+        super().__init__(network, discrete)
+        self.log_std = Parameters(
+            np.full(0 if discrete else action_size, math.log(std), np.float32)
+        )
+
+    def sampled(self, outputs: Array, rng: np.random.Generator) -> Array:
+        if self.discrete:
+            return np.argmax(outputs + rng.gumbel(size=outputs.shape), axis=1)
+        noise = rng.standard_normal(outputs.shape, np.float32)
+        actions: Array = outputs + np.exp(self.log_std.values) * noise
+        return actions
+
+    def state(self) -> State:
+        return super().state() | {"log_std": self.log_std.values}
+
+    def load_state(self, state: State) -> None:
+        super().load_state(state)
+        self.log_std.values[:] = state["log_std"]

@@ -1,0 +1,49 @@
+"""How much better than expected each action turned out."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from workbench import Array, Trajectory
+
+
+def discounted_sums(values: Array, factor: float) -> Array:
+    """For each step, the discounted sum of the values from there on."""
+    sums = itertools.accumulate(values[::-1].tolist(), lambda later, own: own + factor * later)
+    return np.array(list(sums))[::-1]
+
+
+def generalised_advantages(
+    rewards: Array, values: Array, bootstrap: bool, gamma: float, gae_lambda: float
+) -> Array:
+    """GAE (Schulman et al., 2016). `values` has one more entry, which counts only to bootstrap."""
+    following = np.append(values[1:-1], values[-1] if bootstrap else 0)
+    return discounted_sums(rewards + gamma * following - values[:-1], gamma * gae_lambda)
+
+
+def standardised(advantages: Array) -> Array:
+    """One sample has no spread, and is left as it is."""
+    if len(advantages) < 2:
+        return advantages
+    result: Array = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+    return result
+
+
+def linear_baseline_advantages(
+    episodes: Sequence[Trajectory], gamma: float, gae_lambda: float
+) -> Array:
+    """Standardised advantages against a fit of these episodes' own returns (Duan et al., 2016)."""
+    observations = np.concatenate([episode.observations[:-1] for episode in episodes])
+    observations = observations.reshape(len(observations), -1).clip(-10, 10)
+    lengths = [len(episode.rewards) for episode in episodes]
+    times = np.concatenate([np.arange(length) for length in lengths])[:, None] / 100
+    features = np.hstack([observations, observations**2, times ** np.arange(4)])
+    returns = np.concatenate([discounted_sums(episode.rewards, gamma) for episode in episodes])
+    ridge = features.T @ features + 1e-5 * np.eye(features.shape[1])
+    fitted = features @ np.linalg.lstsq(ridge, features.T @ returns)[0]
+    advantages = [
+        generalised_advantages(episode.rewards, np.append(values, 0), False, gamma, gae_lambda)
+        for episode, values in zip(episodes, np.split(fitted, np.cumsum(lengths)[:-1]), strict=True)
+    ]
+    return standardised(np.concatenate(advantages))

@@ -1,0 +1,43 @@
+"""The baseline that every other agent should beat."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from workbench import (
+    Actor,
+    AgentContext,
+    Array,
+    Metrics,
+    OnPolicyAgent,
+    OnPolicyOptions,
+    State,
+    Trajectory,
+)
+
+
+class RandomActor(Actor):
+    def __init__(self, action_size: int, discrete: bool) -> None:
+        self._size, self._discrete = action_size, discrete
+
+    def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
+        if self._discrete:
+            return rng.integers(self._size, size=len(observations))
+        return rng.uniform(-1, 1, (len(observations), self._size))
+
+    def state(self) -> State:
+        return {}
+
+    def load_state(self, state: State) -> None:
+        return
+
+
+class Random(OnPolicyAgent):
+    """Acts uniformly at random, in evaluation too, and never learns."""
+
+    def __init__(self, options: OnPolicyOptions, context: AgentContext) -> None:
+        super().__init__(options, context)
+        self.actor = RandomActor(context.action_size, context.discrete)
+
+    def update(self, rollout: Sequence[Trajectory], progress: float) -> list[Metrics]:
+        return []

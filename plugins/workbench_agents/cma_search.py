@@ -1,0 +1,89 @@
+"""The `cma` package's search, with a state that is plain arrays.
+
+cma can save itself only as a pickle. So each generation builds a new strategy from the arrays
+that define one, which makes a resumed run the same as a straight one by construction.
+"""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+from workbench import Array, State
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "Could not import matplotlib")
+    import cma
+
+
+def usual_population(dimensions: int) -> int:
+    return 4 + int(3 * math.log(dimensions))
+
+
+class Search:
+    """Maximises. A diagonal search keeps a scale for each dimension and no correlations."""
+
+    def __init__(self, mean: Array, sigma: float, population: int, diagonal: bool) -> None:
+        self.state: State = {
+            "mean": mean.astype(np.float64),
+            "sigma": sigma,
+            "population": population,
+            "diagonal": diagonal,
+            "generations": 0,
+        }
+
+    def ask(self, rng: np.random.Generator) -> list[Array]:
+        self._strategy = self._build(rng)
+        self._asked: list[Array] = self._strategy.ask()
+        return self._asked
+
+    def tell(self, returns: Array) -> None:
+        strategy = self._strategy
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            strategy.tell(self._asked, (-returns).tolist())
+        self.state |= {
+            "mean": strategy.mean,
+            "sigma": float(strategy.sigma),
+            "generations": strategy.countiter,
+            "covariance_path": strategy.pc,
+            "scale_path": strategy.pc2,
+            "sigma_path": strategy.adapt_sigma.ps,
+            "scales": strategy.sigma_vec.scaling * np.ones(strategy.N),
+        }
+        if not self.state["diagonal"]:
+            self.state["covariance"] = strategy.sm.C
+
+    @property
+    def spread(self) -> float:
+        """The mean standard deviation of the candidates."""
+        return float(np.mean(self._strategy.stds))
+
+    def _build(self, rng: np.random.Generator) -> Any:
+        state = self.state
+        options = {
+            "popsize": state["population"],
+            "CMA_diagonal": bool(state["diagonal"]),
+            # These keep it from the global generator, the terminal and the working folder.
+            "seed": np.nan,
+            "randn": lambda *shape: rng.standard_normal(shape),
+            "AdaptSigma": cma.sigma_adaptation.CMAAdaptSigmaCSA,
+            "verbose": -10,
+            # Mirrored samples would need the previous generation.
+            "CMA_mirrors": 0,
+        }
+        strategy = cma.CMAEvolutionStrategy(state["mean"], state["sigma"], options)
+        if state["generations"]:
+            strategy.timer = cma.utilities.utils.ElapsedWCTime()
+            strategy.countiter = state["generations"]
+            strategy.countevals = state["generations"] * state["population"]
+            strategy.pc, strategy.pc2 = state["covariance_path"].copy(), state["scale_path"].copy()
+            strategy.adapt_sigma.initialize(strategy)
+            strategy.adapt_sigma.ps = state["sigma_path"].copy()
+            if state["diagonal"]:
+                strategy.sigma_vec = cma.transformations.DiagonalDecoding(state["scales"].copy())
+            else:
+                strategy.sm.C = state["covariance"].copy()
+                strategy.sm.update_now(-1)
+        return strategy

@@ -1,0 +1,46 @@
+"""Networks for the gradient agents.
+
+An agent states the gradient of its loss with respect to a network's outputs, and the network
+carries it back. A plain MLP on the CPU does that in numpy, at half of autograd's cost and with no
+import of torch. One with an encoder, or on a GPU, uses autograd.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from workbench import AgentContext, Count, NeedsTrust, Options
+from workbench_agents.networks.base import Network
+from workbench_agents.networks.mlp import Mlp
+
+Width = Annotated[Count, Field(ge=1, le=16384)]
+_SMALLEST_IMAGE_SIDE = 8
+
+
+class NetworkOptions(Options):
+    hidden: list[Width] = Field([256, 256], description="Widths of the hidden layers.")
+    activation: Literal["relu", "tanh"] = Field("relu", description="Of the hidden layers.")
+    encoder: Annotated[str | None, NeedsTrust] = Field(
+        None,
+        description="module:Class of a torch module, built with the observation's shape, that "
+        "goes before those layers; unset, images get a convolutional one.",
+    )
+
+
+def make_network(
+    options: NetworkOptions, context: AgentContext, outputs: int, actions: int = 0, gain: float = 1
+) -> Network:
+    """A network of observations and, for a critic, `actions`. `gain` scales its first outputs."""
+    shape, encoder = context.observation_shape, options.encoder
+    is_image = len(shape) > 1 and sorted(shape)[-2] >= _SMALLEST_IMAGE_SIDE
+    if not (encoder or is_image or context.device != "cpu"):
+        sizes = [context.observation_size + actions, *options.hidden, outputs]
+        return Mlp(sizes, options.activation, context.rng, gain)
+    from workbench_agents.networks.autograd import AutogradNetwork
+    from workbench_agents.networks.encoders import make_encoder
+
+    module, features = make_encoder(encoder, is_image, shape, context.rng)
+    sizes = [features + actions, *options.hidden, outputs]
+    return AutogradNetwork(
+        module, Mlp(sizes, options.activation, context.rng, gain), context.device
+    )

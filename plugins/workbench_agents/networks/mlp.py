@@ -1,0 +1,130 @@
+"""A multilayer perceptron in numpy, with its backward pass written out."""
+
+import copy
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from workbench import Array, State
+from workbench_agents.networks.base import Network
+
+if TYPE_CHECKING:
+    import torch
+
+
+def split_layers(flat: Any, sizes: Sequence[int]) -> list[tuple[Any, Any]]:
+    """Each layer's weight and bias, as views of a flat array or tensor."""
+    layers, start = [], 0
+    for inputs, outputs in itertools.pairwise(sizes):
+        middle = start + inputs * outputs
+        layers.append(
+            (flat[start:middle].reshape(inputs, outputs), flat[middle : middle + outputs])
+        )
+        start = middle + outputs
+    return layers
+
+
+class Mlp(Network):
+    def __init__(
+        self, sizes: Sequence[int], activation: str, rng: np.random.Generator, gain: float = 1
+    ) -> None:
+        self.sizes, self.activation = list(sizes), activation
+        count = sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(sizes))
+        super().__init__(np.zeros(count, np.float32))
+        self._make_views()
+        for weight, bias in self._layers:
+            # torch's usual spread for ReLU; for tanh, the one that keeps a signal's variance.
+            bound = ((1 if activation == "relu" else 3) / len(weight)) ** 0.5
+            weight[:] = rng.uniform(-bound, bound, weight.shape)
+            bias[:] = rng.uniform(-bound, bound, bias.shape) * (activation == "relu")
+        for part in self._layers[-1]:
+            part *= gain
+
+    def _make_views(self) -> None:
+        self._layers = split_layers(self.values, self.sizes)
+        self._gradients = split_layers(self.gradient, self.sizes)
+        self._inputs: list[Array] = []
+        self._action_size = 0
+
+    def __getstate__(self) -> State:
+        """Views would be copied as arrays of their own."""
+        return {
+            k: v for k, v in vars(self).items() if k not in ("_layers", "_gradients", "_inputs")
+        }
+
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(state)
+        self._make_views()
+
+    def __call__(self, observations: Array, actions: Array | None = None) -> Array:
+        return self._run(observations, actions)[-1]
+
+    def forward(self, observations: Array, actions: Array | None = None) -> Array:
+        *self._inputs, outputs = self._run(observations, actions)
+        self._action_size = 0 if actions is None else actions.shape[1]
+        return outputs
+
+    def backward(self, output_gradient: Array) -> None:
+        gradient = output_gradient.astype(np.float32, copy=False)
+        ones = np.ones(len(gradient), np.float32)
+        for index in reversed(range(len(self._layers))):
+            weight_gradient, bias_gradient = self._gradients[index]
+            np.dot(self._inputs[index].T, gradient, out=weight_gradient)
+            np.dot(ones, gradient, out=bias_gradient)
+            if index:
+                gradient = self._carry_back(gradient, index)
+
+    def action_gradient(self, output_gradient: Array) -> Array:
+        gradient = output_gradient.astype(np.float32, copy=False)
+        for index in reversed(range(1, len(self._layers))):
+            gradient = self._carry_back(gradient, index)
+        by_action: Array = np.dot(gradient, self._layers[0][0][-self._action_size :].T)
+        return by_action
+
+    def _run(self, observations: Array, actions: Array | None) -> list[Array]:
+        signal = observations.reshape(len(observations), -1)
+        signals = [signal if actions is None else np.concatenate([signal, actions], axis=1)]
+        for index, (weight, bias) in enumerate(self._layers, start=1):
+            signal = np.dot(signals[-1], weight)
+            signal += bias
+            if index < len(self._layers) and self.activation == "relu":
+                # Against a row, and not the number 0, numpy takes its vectorised loop.
+                np.maximum(signal, np.zeros(len(bias), np.float32), out=signal)
+            elif index < len(self._layers):
+                np.tanh(signal, out=signal)
+            signals.append(signal)
+        return signals
+
+    def _carry_back(self, gradient: Array, index: int) -> Array:
+        """From a layer's output to its input, before the activation."""
+        activated = self._inputs[index]
+        carried: Array = np.dot(gradient, self._layers[index][0].T)
+        carried *= activated > 0 if self.activation == "relu" else 1 - activated * activated
+        return carried
+
+    def weights(self) -> State:
+        return named_layers(self.values, self.sizes)
+
+    def load_weights(self, weights: State) -> None:
+        for name, own in self.weights().items():
+            own[:] = weights[name].reshape(own.shape)
+
+    def copy(self) -> "Mlp":
+        return copy.deepcopy(self)
+
+    def to_torch(self) -> "torch.nn.Module":
+        import torch
+
+        from workbench_agents.networks.autograd import Stack
+
+        return Stack(torch.nn.Flatten(), self)
+
+
+def named_layers(flat: Any, sizes: Sequence[int]) -> State:
+    return {
+        f"{name}{index}": part
+        for index, layer in enumerate(split_layers(flat, sizes))
+        for name, part in zip(("weight", "bias"), layer, strict=True)
+    }

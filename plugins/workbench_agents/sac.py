@@ -1,0 +1,102 @@
+"""Soft actor-critic (Haarnoja et al., 2018), with a learned temperature."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from workbench import AgentContext, Array, Batch, Metrics, OffPolicyAgent, OffPolicyOptions
+from workbench_agents.actors import LOG_SQRT_TAU, NetworkActor
+from workbench_agents.learner import Critics, Learner
+from workbench_agents.networks import NetworkOptions, make_network
+from workbench_agents.networks.base import Parameters
+
+LOG_STD_RANGE = (-10, 2)
+# Keeps the logarithm of tanh's slope finite at the edge of the box.
+SLOPE_FLOOR = 1e-6
+
+
+class SACOptions(NetworkOptions, OffPolicyOptions):
+    learning_rate: float = Field(3e-4, gt=0, description="Of Adam, for every part.")
+    tau: float = Field(
+        0.005, gt=0, le=1, description="Share by which the targets follow an update."
+    )
+    temperature: float = Field(1.0, gt=0, description="The first weight of entropy.")
+    target_entropy: float | None = Field(
+        None, description="What the temperature steers to; unset, minus the number of actions."
+    )
+
+
+class Sample(NamedTuple):
+    """Actions tanh(mean + std * noise), with what their gradients need."""
+
+    actions: Array
+    log_probs: Array
+    offsets: Array  # std * noise
+    std_is_free: Array
+
+    @classmethod
+    def draw(cls, outputs: Array, rng: np.random.Generator) -> "Sample":
+        size = outputs.shape[1] // 2
+        log_std = outputs[:, size:].clip(*LOG_STD_RANGE)
+        noise = rng.standard_normal(log_std.shape, np.float32)
+        offsets = np.exp(log_std) * noise
+        actions = np.tanh(outputs[:, :size] + offsets)
+        densities = -0.5 * noise**2 - log_std - LOG_SQRT_TAU - np.log(1 - actions**2 + SLOPE_FLOOR)
+        return cls(actions, densities.sum(1), offsets, log_std == outputs[:, size:])
+
+    def output_gradient(self, by_action: Array, by_log_prob: Array | float) -> Array:
+        """A loss's gradient for the means and log stds, from that for the actions and log probs."""
+        slope = 1 - self.actions**2
+        by_mean = slope * (by_action + by_log_prob * 2 * self.actions / (slope + SLOPE_FLOOR))
+        by_log_std = (by_mean * self.offsets - by_log_prob) * self.std_is_free
+        return np.concatenate([by_mean, by_log_std], axis=1)
+
+
+class SquashedActor(NetworkActor):
+    def likeliest(self, xp: Any, outputs: Any) -> Any:
+        return xp.tanh(outputs[:, : outputs.shape[1] // 2])
+
+    def sampled(self, outputs: Array, rng: np.random.Generator) -> Array:
+        return Sample.draw(outputs, rng).actions
+
+
+class SAC(Learner, OffPolicyAgent):
+    """Maximises return plus entropy, with a tanh-squashed Gaussian policy and twin critics."""
+
+    Options = SACOptions
+    action_kinds = ("continuous",)
+
+    def __init__(self, options: SACOptions, context: AgentContext) -> None:
+        super().__init__(options, context)
+        self.policy = make_network(options, context, 2 * context.action_size)
+        self.actor = SquashedActor(self.policy)
+        self.critics = Critics(options, context, 2)
+        self.log_temperature = Parameters(np.array([math.log(options.temperature)], np.float32))
+        wanted = options.target_entropy
+        self.target_entropy = -context.action_size if wanted is None else wanted
+
+    def update(self, batch: Batch, progress: float) -> Metrics:
+        rate, rng = self.options.learning_rate, self.context.rng
+        temperature, size = math.exp(self.log_temperature.values[0]), len(batch.rewards)
+
+        following = Sample.draw(self.policy(batch.next_observations), rng)
+        next_values = self.critics.target_value(batch.next_observations, following.actions)
+        metrics = self.critics.fit(batch, next_values - temperature * following.log_probs, rate)
+        self.critics.move_targets(self.options.tau)
+
+        # The actor's loss is the mean of temperature * log_prob - Q.
+        sample = Sample.draw(self.policy.forward(batch.observations), rng)
+        values, slopes = self.critics.value_and_slope(batch.observations, sample.actions, 2)
+        self.policy.backward(sample.output_gradient(-slopes / size, temperature / size))
+        self.policy.step(rate)
+
+        entropy = -float(sample.log_probs.mean())
+        self.log_temperature.gradient[0] = entropy - self.target_entropy
+        self.log_temperature.step(rate)
+        actor_loss = -temperature * entropy - float(values.mean())
+        return metrics | {"loss/actor": actor_loss, "entropy": entropy, "temperature": temperature}
+
+    def parts(self) -> dict[str, Parameters]:
+        return self.critics.parts() | {"policy": self.policy, "temperature": self.log_temperature}

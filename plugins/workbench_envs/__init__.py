@@ -1,0 +1,36 @@
+"""Gymnasium ids, and families of tasks for meta agents. The modules are private."""
+
+from workbench import Register, RegisterPreset, hookimpl
+
+WORKBENCH_API = 1
+
+
+@hookimpl
+def register_envs(register: Register) -> None:
+    register(
+        "gymnasium",
+        f"{__name__}.by_id:GymnasiumId",
+        help="Give any Gymnasium id, such as CartPole-v1 or module:Id, as the name.",
+        default=True,
+    )
+    register(
+        "navigation2d",
+        f"{__name__}.navigation:Navigation",
+        help="Reach an unseen point; a task is the point.",
+    )
+    register(
+        "halfcheetah-direction",
+        f"{__name__}.cheetah:Direction",
+        help="Run; a task is forward or backward. Needs the mujoco extra.",
+    )
+    register(
+        "halfcheetah-velocity",
+        f"{__name__}.cheetah:Velocity",
+        help="Run; a task is the speed. Needs the mujoco extra.",
+    )
+
+
+@hookimpl
+def register_presets(register: RegisterPreset) -> None:
+    navigation = {"agent": {"inner_rate": 0.5}, "eval": {"episodes": 40}, "window": 400}
+    register(navigation, env="navigation2d", agent="maml")

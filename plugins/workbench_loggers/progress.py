@@ -1,0 +1,91 @@
+"""Showing a run's progress on standard error."""
+
+from collections import deque
+from datetime import timedelta
+from typing import Any
+
+from pydantic import Field
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+import workbench
+from workbench import Duration, Evaluated, Event, Heartbeat, RunView, Started, Stopped
+
+_RATE_MEMORY = 120  # heartbeats
+
+
+class ProgressOptions(workbench.Options):
+    interval: Duration = Field(10.0, description="Time between lines, when not on a terminal.")
+
+
+class Progress(workbench.Logger):
+    """Steps, rate, time left, and the recent return with its terms."""
+
+    Options = ProgressOptions
+
+    def __init__(self, options: Any, run: RunView) -> None:
+        super().__init__(options, run)
+        self._console = Console(stderr=True, highlight=False, markup=False)
+        self._console.soft_wrap = not self._console.is_terminal
+        self._live: Live | None = None
+        self._marks: deque[Event] = deque(maxlen=_RATE_MEMORY)
+        self._unprinted: Heartbeat | None = None
+        self._printed = 0.0
+
+    def handle(self, event: Event) -> None:
+        if isinstance(event, Started):
+            self._start(event)
+        elif isinstance(event, Heartbeat):
+            self._marks.append(event)
+            if self._live:
+                self._live.update(self._bar(event), refresh=True)
+            elif event.time - self._printed >= self.options.interval:
+                self._print_line(event)
+            else:
+                self._unprinted = event
+        elif isinstance(event, Evaluated):
+            mean, std = event.metrics["mean_return"], event.metrics["std_return"]
+            self._console.print(f"Evaluation at step {event.step:,}: {mean:.2f} ± {std:.2f}")
+        elif isinstance(event, Stopped) and self._unprinted:
+            self._print_line(self._unprinted)
+
+    def close(self) -> None:
+        if self._live:
+            self._live.stop()
+
+    def _start(self, event: Started) -> None:
+        config = self.run.config
+        what = f"{config['agent']['name']} on {config['env']['name']}"
+        self._console.print(f"Training {what} from step {event.step:,}, in {self.run.folder}")
+        self._marks.append(event)
+        self._printed = event.time
+        if self._console.is_terminal and not self._console.is_dumb_terminal:
+            self._live = Live(console=self._console, auto_refresh=False)
+            self._live.start()
+
+    def _print_line(self, beat: Heartbeat) -> None:
+        self._printed, self._unprinted = beat.time, None
+        self._console.print(f"{self._pace(beat)}  {_returns(beat)}".rstrip())
+
+    def _bar(self, beat: Heartbeat) -> Group:
+        row = Table.grid(padding=(0, 1), expand=True)
+        row.add_column(ratio=1)
+        row.add_column(no_wrap=True)
+        row.add_row(ProgressBar(self.run.config["budget"], beat.step), Text(self._pace(beat)))
+        return Group(row, Text(_returns(beat)))
+
+    def _pace(self, beat: Heartbeat) -> str:
+        budget, first = self.run.config["budget"], self._marks[0]
+        rate = (beat.step - first.step) / max(beat.time - first.time, 1e-9)
+        left = timedelta(seconds=round(max(0, budget - beat.step) / rate)) if rate else "?"
+        return f"{beat.step:,}/{budget:,} steps  {rate:,.0f} steps/s  {left} left"
+
+
+def _returns(beat: Heartbeat) -> str:
+    if beat.recent_return is None:
+        return ""
+    terms = ", ".join(f"{name} {value:.2f}" for name, value in beat.recent_terms.items())
+    return f"return {beat.recent_return:.2f}" + (f" ({terms})" if terms else "")

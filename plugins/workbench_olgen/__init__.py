@@ -1,0 +1,12 @@
+"""Online level generation. `__init__.pyi` lists what is public; every other module is private.
+
+Importing this package registers `OlGen-v0` with Gymnasium. The workbench finds the plugin through
+the entry point `workbench_olgen.plugin`.
+"""
+
+import gymnasium
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+gymnasium.register("OlGen-v0", f"{__name__}.gym_env:OlGenEnv")

@@ -1,0 +1,1 @@
+from .played import PlayedLevel as PlayedLevel

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from workbench_olgen.cli import shared
+
+
+@click.command("replay")
+@click.argument("level", type=shared.PATH)
+@click.option(
+    "--buttons",
+    required=True,
+    type=shared.PATH,
+    help="A mask for each frame: the sum of left 1, right 2, down 4, speed 8 and jump 16.",
+)
+@click.option("--player-size", type=click.IntRange(0, 2), default=0, help="Small, large or fire.")
+@shared.json_flag
+def command(level: Path, buttons: Path, player_size: int, as_json: bool) -> None:
+    """Play a level with recorded buttons."""
+    from workbench_olgen.platformer.game import replay
+    from workbench_olgen.platformer.text import read_buttons, read_level
+
+    status, frames = replay(read_level(level), read_buttons(buttons), player_size)
+    if as_json:
+        shared.print_json({"status": status.name.lower(), "player": frames})
+        return
+    click.echo(f"{status.name.lower()} after {len(frames)} frames")
+    if frames:
+        click.echo(", ".join(f"{name} {value:g}" for name, value in frames[-1]._asdict().items()))

@@ -1,0 +1,52 @@
+"""Arguments and output that several commands have in common."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+import workbench
+
+Item = TypeVar("Item")
+PATH = click.Path(path_type=Path)
+
+
+class Count(click.ParamType[int]):
+    """A count such as 500 or 1e3, within bounds."""
+
+    name = "N"
+
+    def __init__(self, least: int, most: int) -> None:
+        self._least, self._most = least, most
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        from pydantic import TypeAdapter, ValidationError
+
+        try:
+            count: int = TypeAdapter(workbench.Count).validate_python(value)
+        except ValidationError:
+            count = -1
+        if not self._least <= count <= self._most:
+            self.fail(f"{value} is not a count from {self._least:,} to {self._most:,}.", param, ctx)
+        return count
+
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+seed_flag = click.option("--seed", type=Count(0, 2**63 - 1), default=0, help="Decides the result.")
+trust_flag = click.option("--trust", is_flag=True, help="Use the modules that the run names.")
+
+
+def print_json(document: Any) -> None:
+    click.echo(json.dumps(document))
+
+
+def with_progress(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:
+    """Show a bar while the items are taken, if standard error is a terminal."""
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    hidden = not console.is_terminal
+    yield from track(items, what, total, console=console, transient=True, disable=hidden)

@@ -1,0 +1,64 @@
+"""`OlGen-v0`: the designer's process as an ordinary environment, which pays at every step."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from workbench import Array, EnvContext, UserError
+from workbench_olgen.design_env import DesignEnv
+from workbench_olgen.factory import OlGen, OlGenOptions
+from workbench_olgen.platformer.runner import GrowingLevel
+from workbench_olgen.platformer.state import TILE
+from workbench_olgen.played import SEGMENT, PlayedLevel
+
+
+class OlGenEnv(DesignEnv):
+    """Takes olgen's options. A step pays the change in the score of the level so far."""
+
+    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
+        try:
+            checked = OlGenOptions(**options)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise UserError(f"Bad OlGen-v0 option {problem['loc'][0]}: {problem['msg']}.") from None
+        super().__init__(OlGen(checked, EnvContext()), render_mode)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        result = super().reset(seed=seed, options=options)
+        self._growing = GrowingLevel()
+        self._paid: dict[str, Array] = {name: np.empty(0) for name in self._factory.reward.terms}
+        self._level = self._grow()
+        return result
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        observation, _, terminated, truncated, _ = super().step(action)
+        # The runner looks ahead, so a new segment can change its path through the last few.
+        level = self._grow()
+        first, self._level = max(1, _first_changed_segment(self._level, level)), level
+        terms = {}
+        for name, values in self._factory.reward.score(level, self._novelty, first).terms.items():
+            kept, revised = np.split(self._paid[name], [first - 1])
+            terms[name] = float(values.sum() - revised.sum())
+            self._paid[name] = np.concatenate([kept, values])
+        return (
+            observation,
+            float(sum(terms.values())),
+            terminated,
+            truncated,
+            {"reward_terms": terms},
+        )
+
+    def _grow(self) -> PlayedLevel:
+        playthrough = self._growing.extend(self._factory.decoder.decode(self._latents[-1]))
+        return PlayedLevel(self._growing.grid, playthrough)
+
+
+def _first_changed_segment(old: PlayedLevel, new: PlayedLevel) -> int:
+    frames = min(len(old.path), len(new.path))
+    same = (old.path[:frames] == new.path[:frames]).all(axis=1)
+    same_frames = frames if same.all() else int(same.argmin())
+    reached = int(new.path[:same_frames, 0].max(initial=0)) // (TILE * SEGMENT)
+    return min(reached, old.segments - 1, *(old.unplayable ^ new.unplayable))

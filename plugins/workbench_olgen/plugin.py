@@ -1,0 +1,61 @@
+"""What olgen registers."""
+
+from typing import Any
+
+from workbench import Register, RegisterPreset, hookimpl
+
+WORKBENCH_API = 1
+
+# A segment's reward depends on the few before it, so a low gamma loses little and learns faster.
+_OFF_POLICY = {
+    "hidden": [128, 128],
+    "gamma": 0.7,
+    "learning_rate": 5e-4,
+    "tau": 0.02,
+    "update_every": 8,
+    "warmup": 2000,
+    "buffer_size": 300_000,
+}
+_PRESETS: dict[str | None, dict[str, Any]] = {
+    None: {"loggers": ["levels"]},
+    "sac": {"agent": _OFF_POLICY | {"temperature": 0.02, "target_entropy": -30}},
+    "td3": {"agent": _OFF_POLICY | {"noise": 0.2}},
+    "ppo": {
+        "num_envs": 8,
+        "normalize": {"rewards": True},
+        "agent": {"rollout": 100, "batch_size": 200, "gamma": 0.7, "gae_lambda": 0.8, "std": 0.5},
+    },
+    "cmaes": {"normalize": {"observations": False}, "agent": {"sigma": 0.05}},
+    "maml": {"agent": {"tasks": 5, "episodes": 4, "gamma": 0.7, "std": 0.5, "max_kl": 0.1}},
+}
+
+
+@hookimpl
+def register_envs(register: Register) -> None:
+    register(
+        "olgen",
+        "workbench_olgen.factory:OlGen",
+        help="Design an endless platformer level, scored by a simulated player.",
+    )
+
+
+@hookimpl
+def register_loggers(register: Register) -> None:
+    register(
+        "levels",
+        "workbench_olgen.logger:Levels",
+        help="Saves olgen's sample levels as text and pictures.",
+    )
+
+
+@hookimpl
+def register_commands(register: Register) -> None:
+    register(
+        "olgen", "workbench_olgen.cli:olgen", help="Score, generate and draw platformer levels."
+    )
+
+
+@hookimpl
+def register_presets(register: RegisterPreset) -> None:
+    for agent, settings in _PRESETS.items():
+        register(settings, env="olgen", agent=agent)

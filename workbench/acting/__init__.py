@@ -1,0 +1,1 @@
+"""Between an actor and a Gymnasium environment: spaces, normalisers and episodes."""

@@ -1,0 +1,84 @@
+"""Running statistics for observations and rewards."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.state import Array, State
+
+CLIP = 10.0
+_EPSILON = 1e-8
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The count, mean and variance of some samples. Adding two pools their samples."""
+
+    count: int
+    mean: Array
+    variance: Array
+
+    @classmethod
+    def of(cls, samples: Array) -> "Moments":
+        samples = np.asarray(samples, np.float64)
+        return cls(len(samples), np.asarray(samples.mean(0)), np.asarray(samples.var(0)))
+
+    @classmethod
+    def none(cls, shape: tuple[int, ...]) -> "Moments":
+        """No samples yet: standardising by these changes nothing."""
+        return cls(0, np.zeros(shape), np.ones(shape))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        count = self.count + other.count
+        share, gap = other.count / count, other.mean - self.mean
+        variance = (1 - share) * (self.variance + share * gap**2) + share * other.variance
+        return Moments(count, np.asarray(self.mean + share * gap), np.asarray(variance))
+
+    @property
+    def std(self) -> Array:
+        # What has never varied is left at its own scale, not blown up.
+        return np.where(self.variance < _EPSILON**2, 1.0, np.sqrt(self.variance + _EPSILON))
+
+    def state(self) -> State:
+        return {"count": self.count, "mean": self.mean, "variance": self.variance}
+
+
+class ObservationNormaliser:
+    def __init__(self, moments: Moments) -> None:
+        self.moments = moments
+        self.shift = moments.mean.astype(np.float32)
+        self.gain = (1 / moments.std).astype(np.float32)
+
+    def __call__(self, observations: Array) -> Array:
+        scaled: Array = (observations - self.shift) * self.gain
+        return np.minimum(np.maximum(scaled, -CLIP), CLIP)
+
+
+class RewardScale:
+    """Divides rewards by the spread of the discounted return, where the run asks for that."""
+
+    def __init__(self, enabled: bool, gamma: float, envs: int) -> None:
+        self._enabled, self._gamma = enabled, gamma
+        self._returns = np.zeros(envs)
+        self._moments = Moments.none(())
+
+    def observe(self, env: int, rewards: Array | list[float], ended: bool) -> None:
+        if not self._enabled:
+            return
+        returns = np.empty(len(rewards))
+        for index, reward in enumerate(rewards):
+            returns[index] = self._returns[env] = self._gamma * self._returns[env] + reward
+        self._moments += Moments.of(returns)
+        if ended:
+            self._returns[env] = 0
+
+    def __call__(self, rewards: Array) -> Array:
+        if not self._enabled:
+            return rewards
+        return np.clip(rewards / float(self._moments.std), -CLIP, CLIP)
+
+    def state(self) -> State:
+        return {"returns": self._returns, "moments": self._moments.state()}
+
+    def load_state(self, state: State) -> None:
+        self._returns, self._moments = state["returns"], Moments(**state["moments"])

@@ -1,0 +1,39 @@
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from workbench.cli import shared
+
+
+@click.command("eval")
+@click.argument("path", metavar="DIR_OR_H5")
+@click.option("--episodes", metavar="N", help="How many.  [default: as in the run]")
+@click.option("--seed", metavar="S", help="Decides the episodes.  [default: as in the run]")
+@click.option("--sample", is_flag=True, help="Sample actions instead of taking the likeliest.")
+@click.option("--video", metavar="FILE", help="Also record an episode, as .gif or .mp4.")
+@click.option("--env", metavar="ENV", help="Another environment, or the run's own named again.")
+@shared.set_flag
+@shared.trust_flag
+@shared.json_flag
+def command(
+    path: str, env: str | None, assignments: tuple[str, ...], as_json: bool, **flags: Any
+) -> None:
+    """Score a saved policy."""
+    from workbench.loading import evaluate
+
+    with shared.own_stdout():
+        result = evaluate(path, settings=shared.settings_from(assignments, {"env": env}), **flags)
+    if as_json:
+        shared.print_json(asdict(result))
+        return
+    shared.print_rows(
+        [
+            ("return", f"{result.mean_return:.2f} ± {result.std_return:.2f}"),
+            ("episodes", len(result.returns)),
+            ("mean length", result.mean_length),
+            *result.terms.items(),
+            *((f"adapted {n} times", mean) for n, mean in enumerate(result.adaptation or ())),
+            ("video", flags["video"]),
+        ]
+    )

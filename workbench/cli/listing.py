@@ -1,0 +1,24 @@
+import click
+
+from workbench.cli import shared
+from workbench.registry import installed
+
+
+@click.command("list")
+@shared.json_flag
+def command(as_json: bool) -> None:
+    """List the environments, agents and loggers, and their plugins."""
+    registry = installed()
+    kinds = dict.fromkeys(["envs", "agents", "loggers", *(kind for kind, _ in registry.components)])
+    tables = {kind: registry.of_kind(kind) for kind in kinds}
+    if as_json:
+        sources = {kind: {n: c.source for n, c in table.items()} for kind, table in tables.items()}
+        names = {kind: list(table) for kind, table in tables.items()}
+        shared.print_json(names | {"sources": sources, "problems": registry.problems})
+        return
+    name_width = max((len(each.name) for each in registry.components.values()), default=0)
+    source_width = max((len(each.source) for each in registry.components.values()), default=0)
+    for kind, table in tables.items():
+        click.secho(kind, bold=True)
+        for name, each in table.items():
+            click.echo(f"  {name:<{name_width}}  {each.source:<{source_width}}  {each.help}")

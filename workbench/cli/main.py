@@ -1,0 +1,66 @@
+"""The `workbench` command: finds a subcommand, and turns errors into messages."""
+
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from workbench.cli import evaluate, info, inspect, listing, resume, run
+from workbench.errors import RunError, UserError, did_you_mean
+from workbench.registry import installed
+
+_BUILT_IN = (run, resume, inspect, evaluate, listing, info)
+
+
+class _WithPlugins(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name in self.commands:
+            return self.commands[cmd_name]
+        added = installed().of_kind("commands")
+        if cmd_name not in added:
+            hint = did_you_mean(cmd_name, [*self.commands, *added])
+            raise UserError(f"There is no command '{cmd_name}'. {hint}")
+        command: click.Command = added[cmd_name].load()
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        # From what was registered, so that no plugin's command is imported for this.
+        rows = {name: command.get_short_help_str(70) for name, command in self.commands.items()}
+        for name, component in installed().of_kind("commands").items():
+            rows.setdefault(name, component.help)
+        with formatter.section("Commands"):
+            formatter.write_dl(list(rows.items()))
+
+
+@click.group(
+    cls=_WithPlugins,
+    commands=[module.command for module in _BUILT_IN],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="rl-workbench")
+def workbench() -> None:
+    """Train, evaluate and compare reinforcement learning agents and level designers."""
+
+
+def main() -> NoReturn:
+    try:
+        sys.exit(workbench.main(prog_name="workbench", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        sys.exit(0)
+    except click.ClickException as error:
+        _fail(" ".join(error.format_message().split()), 2)
+    except UserError as error:
+        _fail(str(error), 2)
+    except RunError as error:
+        _fail(str(error), 1)
+    except OSError as error:
+        _fail(f"{error.strerror}: {error.filename}." if error.filename else str(error), 2)
+    except click.Abort:
+        _fail("Interrupted.", 128 + signal.SIGINT)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"Error: {message.strip()}", err=True)
+    sys.exit(status)

@@ -1,0 +1,22 @@
+from typing import Any
+
+import click
+
+from workbench.cli import shared
+
+
+@click.command("resume")
+@click.argument("folder", metavar="DIR")
+@click.option("--budget", metavar="N", help="A new total of training steps.")
+@shared.workers_flag
+@shared.set_flag
+@shared.trust_flag
+@shared.json_flag
+def command(
+    folder: str, assignments: tuple[str, ...], trust: bool, as_json: bool, **flags: Any
+) -> None:
+    """Go on with a run as if it had never stopped."""
+    from workbench.training import resume
+
+    settings = shared.settings_from(assignments, flags)
+    shared.train_and_report(lambda: resume(folder, settings=settings, trust=trust), as_json)

@@ -1,0 +1,155 @@
+"""A plan: every setting of a run checked and filled in, with the classes that they name."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from workbench.config.options import Options, validated
+from workbench.config.schema import Config
+from workbench.config.settings import Settings, merged, nested
+from workbench.errors import UserError
+from workbench.interfaces.agent import Agent
+from workbench.interfaces.environment import Environment
+from workbench.interfaces.logger import Logger
+from workbench.registry import Registry
+
+Role = TypeVar("Role", Agent, Environment, Logger)
+_TABLES = ("env", "agent", "loggers")
+# Short runs would otherwise spend their time on evaluations and checkpoints.
+_SHORTEST_USUAL_PERIOD = 1000
+
+
+@dataclass(frozen=True)
+class Choice(Generic[Role]):
+    name: str
+    cls: type[Role]
+    options: Options
+
+    def settings(self) -> Settings:
+        return {"name": self.name, **self.options.model_dump(mode="json")}
+
+
+@dataclass(frozen=True)
+class Plan:
+    config: Config
+    env: Choice[Environment]
+    eval_env: Choice[Environment]
+    agent: Choice[Agent]
+    loggers: dict[str, Choice[Logger] | None]  # None for one that is switched off
+    registry: Registry
+
+    def settings(self) -> Settings:
+        """Settings that give this plan again, even after presets or defaults have changed."""
+        return self.config.model_dump(mode="json") | {
+            "preset": False,
+            "env": self.env.settings(),
+            "agent": self.agent.settings(),
+            "loggers": {
+                name: logger.options.model_dump(mode="json") if logger else False
+                for name, logger in self.loggers.items()
+            },
+        }
+
+
+def make_plan(given: Settings, registry: Registry) -> Plan:
+    """Lay the given settings over the presets and the defaults."""
+    if not {"env", "agent", "budget"} <= given.keys():
+        # Perhaps it is only misspelt.
+        host_config({"budget": 1} | given)
+    env_name, agent_name = _name(given, "env"), _name(given, "agent")
+    presets = registry.presets_for(env_name, agent_name) if given.get("preset", True) else []
+    defaults = {name: {} for name, each in registry.of_kind("loggers").items() if each.default}
+    settings = merged({"loggers": defaults}, *(nested(p.settings) for p in presets), given)
+    if "budget" not in settings:
+        raise UserError("Say how many steps to train for, as in --budget 1e6.")
+
+    config = host_config(settings)
+    agent = choose_agent(settings, registry)
+    return Plan(
+        config=_filled_in(config, agent.cls),
+        env=choose_env(settings, registry),
+        eval_env=choose_env(settings, registry, config.eval.env),
+        agent=agent,
+        loggers=_choose_loggers(settings["loggers"], registry),
+        registry=registry,
+    )
+
+
+def host_config(settings: Settings) -> Config:
+    own = {key: value for key, value in settings.items() if key not in _TABLES}
+    return validated(Config, own, also_known=_TABLES)
+
+
+def choose_agent(settings: Settings, registry: Registry) -> Choice[Agent]:
+    name = _name(settings, "agent")
+    return _choose(registry, "agents", Agent, name, _options(settings["agent"]), "agent.")
+
+
+def choose_env(
+    settings: Settings, registry: Registry, changes: Mapping[str, Any] | None = None
+) -> Choice[Environment]:
+    name = _name(settings, "env")
+    values = merged(_options(settings["env"]), changes or {})
+    return _choose(registry, "envs", Environment, name, values, "eval.env." if changes else "env.")
+
+
+def _name(settings: Settings, table: str) -> str:
+    name = settings[table].get("name") if isinstance(settings.get(table), dict) else None
+    if not isinstance(name, str) or not name:
+        raise UserError(
+            f"Name the {table} with --{table} NAME; `workbench list` shows the choices."
+        )
+    return name
+
+
+def _options(table: Settings) -> Settings:
+    return {key: value for key, value in table.items() if key != "name"}
+
+
+def _choose(
+    registry: Registry, kind: str, role: Any, name: str, values: Settings, prefix: str
+) -> Choice[Any]:
+    component = registry.find(kind, name)
+    cls = component.load()
+    if not (inspect.isclass(cls) and issubclass(cls, role)) or inspect.isabstract(cls):
+        missing = ", ".join(sorted(getattr(cls, "__abstractmethods__", ())))
+        raise UserError(
+            f"'{name}' from {component.source} is not a complete workbench.{role.__name__}"
+            + (f": it lacks {missing}." if missing else ".")
+        )
+    return Choice(name, cls, validated(cls.Options, values, prefix))
+
+
+def _choose_loggers(table: Any, registry: Registry) -> dict[str, Choice[Logger] | None]:
+    if not isinstance(table, dict):
+        raise UserError("Bad loggers: give a list of names, or a table with one for each logger.")
+    loggers: dict[str, Choice[Logger] | None] = {}
+    for name, values in table.items():
+        if values is False:
+            registry.find("loggers", name)
+            loggers[name] = None
+        elif isinstance(values, dict | bool | None):
+            options = values if isinstance(values, dict) else {}
+            loggers[name] = _choose(registry, "loggers", Logger, name, options, f"loggers.{name}.")
+        else:
+            raise UserError(f"Bad loggers.{name}: give true, false or a table of its options.")
+    return loggers
+
+
+def _filled_in(config: Config, agent: type[Agent]) -> Config:
+    horizon = config.horizon or config.budget
+    period = max(horizon // 10, _SHORTEST_USUAL_PERIOD)
+
+    def filled(table: Options, **defaults: Any) -> Options:
+        unset = {key: value for key, value in defaults.items() if getattr(table, key) is None}
+        return table.model_copy(update=unset)
+
+    return config.model_copy(
+        update={
+            "horizon": horizon,
+            "eval": filled(config.eval, every=period),
+            "checkpoint": filled(config.checkpoint, every=period),
+            "normalize": filled(config.normalize, observations=agent.normalize_observations),
+        }
+    )

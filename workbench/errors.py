@@ -1,0 +1,42 @@
+"""The errors that reach a user as a message and not as a traceback."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class UserError(Exception):
+    """A mistake in what the user asked for. The message says how to put it right."""
+
+
+class RunError(Exception):
+    """Something failed while a run was going. Its last checkpoint is intact."""
+
+
+def did_you_mean(name: str, known: Iterable[str], prefix: str = "") -> str:
+    """A sentence that suggests the closest known name, or else lists them."""
+    names = sorted(known)
+    by_lower_case = {each.lower(): each for each in names}
+    if close := difflib.get_close_matches(name.lower(), by_lower_case, n=1):
+        return f"Did you mean '{prefix}{by_lower_case[close[0]]}'?"
+    return f"Choose from: {', '.join(names)}." if 0 < len(names) <= 30 else ""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that comes with one of our extras, or give the line that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise UserError(
+            f"This needs the '{extra}' extra ({error}). "
+            f"Install it with: pip install 'rl-workbench[{extra}]'"
+        ) from error
+
+
+def describe(error: BaseException) -> str:
+    """An exception in one line."""
+    text = " ".join(str(error).split())
+    if isinstance(error, UserError | RunError):
+        return text
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__

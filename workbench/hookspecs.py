@@ -1,0 +1,63 @@
+"""The hooks that a plugin implements. They only register; after that there are plain objects.
+
+A target is the object itself, or its name as "module:attribute". A name is not imported until it
+is used, which keeps `workbench list` quick.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import pluggy
+
+# A plugin's module states the version that it was written for as `WORKBENCH_API`.
+API_VERSION = 1
+
+hookimpl = pluggy.HookimplMarker("workbench")
+_hookspec = pluggy.HookspecMarker("workbench")
+
+
+class Register(Protocol):
+    def __call__(self, name: str, target: Any, *, help: str = "", default: bool = False) -> None:
+        """A default logger is on in every run. The default environment takes unknown names."""
+
+
+class RegisterPreset(Protocol):
+    def __call__(
+        self, settings: Mapping[str, Any], *, env: str | None = None, agent: str | None = None
+    ) -> None:
+        """`settings` has the keys of `--set`. Leave `env` or `agent` out to match any."""
+
+
+class RegisterExtension(Protocol):
+    def __call__(self, point: str, name: str, target: Any, *, help: str = "") -> None:
+        """`point` is named by the plugin that is extended, as in "olgen.terms"."""
+
+
+@_hookspec
+def register_envs(register: Register) -> None:
+    """Register subclasses of `workbench.Environment`."""
+
+
+@_hookspec
+def register_agents(register: Register) -> None:
+    """Register subclasses of one of the four kinds of `workbench.Agent`."""
+
+
+@_hookspec
+def register_loggers(register: Register) -> None:
+    """Register subclasses of `workbench.Logger`."""
+
+
+@_hookspec
+def register_commands(register: Register) -> None:
+    """Register click commands, which become `workbench NAME`."""
+
+
+@_hookspec
+def register_presets(register: RegisterPreset) -> None:
+    """Register tuned defaults for an environment, an agent or a pair of them."""
+
+
+@_hookspec
+def register_extensions(register: RegisterExtension) -> None:
+    """Register things that another plugin looks up."""

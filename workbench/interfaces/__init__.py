@@ -1,0 +1,1 @@
+"""What a plugin implements: environments, agents and loggers."""

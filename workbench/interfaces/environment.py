@@ -1,0 +1,89 @@
+"""The factory through which a plugin supplies Gymnasium environments."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+
+import gymnasium
+import numpy as np
+
+from workbench.config.options import Options
+from workbench.registry import installed
+from workbench.state import Array, State
+
+if TYPE_CHECKING:
+    import torch
+
+Purpose: TypeAlias = Literal["train", "eval"]
+Env: TypeAlias = gymnasium.Env[Any, Any]
+
+
+@dataclass(frozen=True)
+class Score:
+    """Late rewards: one for each step of the episode, as is each named term."""
+
+    rewards: Array
+    terms: Mapping[str, Array] = field(default_factory=dict)
+
+
+def _installed(kind: str) -> dict[str, Callable[[], Any]]:
+    return installed().loaders(kind)
+
+
+@dataclass(frozen=True)
+class EnvContext:
+    """What a factory is told of its run. Use it in `__init__`, and do not keep it."""
+
+    name: str = ""  # as the user gave it
+    assets: State | None = None  # what `assets()` returned, when a checkpoint is opened
+    # For an extension point (or "envs"), each name with a function that imports its target.
+    extensions: Callable[[str], Mapping[str, Callable[[], Any]]] = _installed
+
+
+class Environment(ABC):
+    """Makes environments. It is pickled to reach the workers, so it holds data and no handles.
+
+    An environment that it makes may offer more than Gymnasium asks:
+
+    - `info["reward_terms"]`, a dict of named numbers, which loggers sum over the episode;
+    - `scoring_job() -> State`, required with `late_rewards`, called when an episode has ended;
+    - `get_state() -> State` and `set_state(state)`. Without them a resume replays the episode's
+      seed and actions.
+    """
+
+    Options: ClassVar[type[Options]] = Options
+    late_rewards: bool = False
+    # Only one can exist at a time: evaluation borrows it between episodes, and it is not replayed.
+    exclusive: bool = False
+
+    def __init__(self, options: Any, context: EnvContext) -> None:
+        self.options = options
+
+    @abstractmethod
+    def make(self, purpose: Purpose, render_mode: str | None = None) -> Env: ...
+
+    def score(self, job: State) -> Score:
+        """With `late_rewards`: what to add to an episode's rewards. It depends on `job` alone."""
+        raise NotImplementedError(f"{type(self).__name__} has late rewards but no score method")
+
+    def sample_task(self, rng: np.random.Generator) -> Any:
+        """A task for a meta agent. It reaches the environment as `reset(options={"task": ...})`."""
+        return None
+
+    def make_vector(self, count: int) -> gymnasium.vector.VectorEnv[Any, Any, Any] | None:
+        """Optionally, `count` environments stepped as one batch, for a meta agent's episodes."""
+        return None
+
+    def assets(self) -> State:
+        """Data that every checkpoint should carry, so that it needs no other file."""
+        return {}
+
+    @classmethod
+    def export_outputs(cls, assets: State) -> "Mapping[str, torch.nn.Module]":
+        """More outputs for `workbench export`, each a module that takes a batch of actions."""
+        return {}
+
+    def close(self) -> None:
+        """Release what the factory itself started."""
+        return

@@ -1,0 +1,95 @@
+"""Loggers, and the events that they are sent. New kinds of event may be added: ignore them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from workbench.config.options import Options
+from workbench.state import State
+
+if TYPE_CHECKING:
+    from workbench.run_view import RunView
+
+
+@dataclass(frozen=True)
+class Event:
+    step: int
+    time: float  # seconds of training, over all of the run's processes
+
+
+@dataclass(frozen=True)
+class Started(Event):
+    """Sent first, on a resume too."""
+
+
+@dataclass(frozen=True)
+class Heartbeat(Event):
+    """Sent by the clock, for displays."""
+
+    recent_return: float | None
+    recent_terms: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Measured(Event):
+    """An event with numbers to record. A resume neither skips nor repeats one."""
+
+    kind: ClassVar[str]
+    metrics: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class EpisodeScored(Measured):
+    """A training episode: `episode`, `return`, `length` and `terms/NAME`. `step` is its last."""
+
+    kind = "episode"
+
+
+@dataclass(frozen=True)
+class Trained(Measured):
+    """Every `log_every` steps: `updates`, `episodes` and the mean of each metric of the agent."""
+
+    kind = "train"
+
+
+@dataclass(frozen=True)
+class Evaluated(Measured):
+    """An evaluation: `mean_return`, `std_return`, `mean_length` and `terms/NAME`."""
+
+    kind = "eval"
+
+
+@dataclass(frozen=True)
+class Stopped(Event):
+    """Sent before the last checkpoint of a run that did not fail."""
+
+    status: str
+
+
+class Logger(ABC):
+    Options: ClassVar[type[Options]] = Options
+
+    def __init__(self, options: Any, run: "RunView") -> None:
+        """Check what you need here, and write nothing before `Started`."""
+        self.options = options
+        self.run = run
+
+    @abstractmethod
+    def handle(self, event: Event) -> None: ...
+
+    def state(self) -> State:
+        """Saved in last.h5: enough to drop, on a resume, what was written after it."""
+        return {}
+
+    def load_state(self, state: State) -> None:
+        """Called before `Started`, on a resume."""
+        return
+
+    def outputs(self) -> Mapping[str, Path]:
+        """Files and folders to tell the user about when the run ends."""
+        return {}
+
+    def close(self) -> None:
+        return

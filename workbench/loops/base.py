@@ -1,0 +1,54 @@
+"""What every loop is given, and what the scheduler asks of it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from workbench.acting.controller import Controller
+from workbench.acting.episodes import Stage
+from workbench.config.schema import Config
+from workbench.interfaces.agent import Agent
+from workbench.ledger import Ledger
+from workbench.state import State
+from workbench.workers.executors import Executor
+
+
+@dataclass(frozen=True)
+class Parts:
+    config: Config
+    agent: Agent
+    controller: Controller
+    stage: Stage  # this process's; the executor's workers each have a copy
+    executor: Executor
+    ledger: Ledger
+
+    @property
+    def progress(self) -> float:
+        return min(1.0, self.ledger.steps / (self.config.horizon or self.config.budget))
+
+
+class Loop(ABC):
+    @abstractmethod
+    def advance(self) -> None:
+        """Take the smallest amount of training after which the state can be saved."""
+
+    @property
+    def between_episodes(self) -> bool:
+        """Whether evaluation may borrow an exclusive environment now."""
+        return True
+
+    def end_episodes(self) -> None:
+        """Cut short the episodes that are going on."""
+        return
+
+    def report_pending(self) -> None:
+        """At a stop: score and report the episodes that wait, without learning from them."""
+        return
+
+    def state(self) -> State:
+        return {}
+
+    def load_state(self, state: State) -> None:
+        return
+
+    def close(self) -> None:
+        return

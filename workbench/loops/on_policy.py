@@ -1,0 +1,110 @@
+"""The on-policy loop: gather a rollout with one actor, then update on it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.acting.episodes import Episode
+from workbench.acting.normalisers import RewardScale
+from workbench.interfaces.agent import OnPolicyAgent, Trajectory
+from workbench.loops.base import Loop, Parts
+from workbench.loops.collector import Collector
+from workbench.loops.scoring import ScoringQueue
+from workbench.state import State, in_order, numbered
+
+
+class OnPolicyLoop(Loop):
+    """With late rewards, each environment plays on to the end of its episode, and then waits."""
+
+    def __init__(self, parts: Parts, agent: OnPolicyAgent) -> None:
+        config = parts.config
+        self._parts, self._agent = parts, agent
+        self._late = parts.stage.maker.factory.late_rewards
+        self._scale = RewardScale(config.normalize.rewards, agent.options.gamma, config.num_envs)
+        self._queue = ScoringQueue(parts)
+        self._rollout: list[Trajectory] = []
+        self._taken = [0] * config.num_envs  # each environment's steps in this rollout
+        self._collector = Collector(parts, keep_trails=True)
+
+    def advance(self) -> None:
+        collector = self._collector
+        if unfinished := self._unfinished():
+            for env, _, _, step in collector.step(unfinished, collector.explore):
+                self._taken[env] += 1
+                if step.outcome and self._late:
+                    self._queue.add(
+                        Episode(collector.take_trail(env, step.terminated), step.outcome)
+                    )
+                elif step.outcome:
+                    self._keep(env, collector.take_trail(env, step.terminated), ended=True)
+                    self._parts.ledger.record_episode(step.outcome)
+        if not self._unfinished():
+            self._update()
+
+    def _unfinished(self) -> list[int]:
+        length, in_episode = self._agent.options.rollout, self._collector.in_episode
+        return [
+            env
+            for env, taken in enumerate(self._taken)
+            if taken < length or (self._late and in_episode(env))
+        ]
+
+    def _keep(self, env: int, trajectory: Trajectory, ended: bool) -> None:
+        self._scale.observe(env, trajectory.rewards, ended)
+        self._rollout.append(trajectory)
+
+    def _update(self) -> None:
+        controller = self._parts.controller
+        while self._queue:
+            self._keep(0, self._queue.take(), ended=True)
+        for env in sorted(self._collector.trails):
+            self._keep(env, self._collector.take_trail(env), ended=False)
+        rollout, self._rollout, self._taken = self._rollout, [], [0] * len(self._taken)
+        if not rollout:
+            return
+        prepared = [
+            replace(controller.prepared(t), rewards=self._scale(t.rewards)) for t in rollout
+        ]
+        for metrics in self._agent.update(prepared, self._parts.progress):
+            self._parts.ledger.record_update(metrics)
+        # Only now, so that the agent learned from the very observations that it acted on.
+        seen = np.concatenate([trajectory.observations[:-1] for trajectory in rollout])
+        controller.learn_moments(controller.moments_of(seen))
+
+    @property
+    def between_episodes(self) -> bool:
+        return not self._collector.in_episode(0)
+
+    def end_episodes(self) -> None:
+        self._collector.end_episodes()
+        self._close_cut_episodes()
+
+    def _close_cut_episodes(self) -> None:
+        for env in sorted(self._collector.trails):
+            if not self._collector.in_episode(env):
+                trajectory = self._collector.take_trail(env)
+                if not self._late:
+                    self._keep(env, trajectory, ended=True)
+
+    def report_pending(self) -> None:
+        self._queue.report_all()
+
+    def state(self) -> State:
+        return {
+            "collector": self._collector.state(),
+            "rollout": numbered([vars(trajectory) for trajectory in self._rollout]),
+            "taken": self._taken,
+            "queue": self._queue.state(),
+            "reward_scale": self._scale.state(),
+        }
+
+    def load_state(self, state: State) -> None:
+        self._collector.load_state(state["collector"])
+        self._rollout = [Trajectory(**each) for each in in_order(state["rollout"])]
+        self._taken = state["taken"]
+        self._queue.load_state(state["queue"])
+        self._scale.load_state(state["reward_scale"])
+        self._close_cut_episodes()
+
+    def close(self) -> None:
+        self._collector.close()

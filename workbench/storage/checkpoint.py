@@ -1,0 +1,114 @@
+"""What a checkpoint holds, and the summary of a run."""
+
+import functools
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields, replace
+from importlib import metadata
+from pathlib import Path
+
+from workbench.config.settings import Settings, read_file
+from workbench.errors import UserError, describe
+from workbench.state import State, sha256
+from workbench.storage.hdf5 import read_state, write_state
+from workbench.storage.run_folder import RunFolder
+
+_KIND = "checkpoint"
+_LIBRARIES = ("rl-workbench", "numpy", "torch", "gymnasium", "numba", "cma")
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Where a run stands. `status` is running, finished, solved, interrupted or failed."""
+
+    path: str
+    env: str
+    agent: str
+    budget: int
+    status: str
+    # budget, target_return, max_episodes, time_limit, logger or signal
+    stopped_by: str | None = None
+    steps: int = 0
+    updates: int = 0
+    episodes: int = 0
+    seconds: float = 0.0
+    recent_return: float | None = None
+    eval_return: float | None = None  # of the latest evaluation
+    best_return: float | None = None
+    policy_sha256: str | None = None
+    outputs: dict[str, str] = field(default_factory=dict)  # relative to the run folder
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    summary: Summary
+    config: Settings
+    spaces: State
+    policy: State
+    assets: State
+    training: State | None = None  # in last.h5 alone
+
+    def write(self, path: Path) -> None:
+        # Files are shared, and a run's own location is no part of it.
+        summary = {key: value for key, value in vars(self.summary).items() if key != "path"}
+        write_state(path, _KIND, vars(self) | {"summary": summary, "versions": _versions()})
+
+    @classmethod
+    def read(cls, path: Path, training: bool = False) -> "Checkpoint":
+        """From a file, or from a run folder's last.h5."""
+        file = path
+        if path.is_dir():
+            RunFolder(path).check_holds_a_run()
+            file = RunFolder(path).last
+        state = read_state(file, _KIND, skip=() if training else ("training",))
+        with blaming(file):
+            parts = {each.name: state.get(each.name) for each in fields(cls)}
+            if not all(isinstance(parts[name], dict) for name in parts if name != "training"):
+                raise ValueError("a part is missing")
+            summary = Summary(**state["summary"], path=str(path))
+            if summary.policy_sha256 != sha256(state["policy"]):
+                raise ValueError("its policy does not match its checksum")
+            checkpoint = cls(summary, *(state[name] for name in list(parts)[1:-1]))
+            return replace(checkpoint, training=state.get("training"))
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Around code that takes a checkpoint's content apart."""
+    try:
+        yield
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+        raise UserError(
+            f"{path} is damaged, or does not fit the installed plugins ({describe(error)})."
+        ) from error
+
+
+def inspect(path: str | Path) -> Summary:
+    """The summary of a checkpoint, or of a run as of its last save. It builds nothing."""
+    folder = RunFolder(Path(path))
+    if not folder.path.is_dir():
+        return Checkpoint.read(folder.path).summary
+    folder.check_holds_a_run()
+    summary = Checkpoint.read(folder.path).summary if folder.last.exists() else _unstarted(folder)
+    if folder.failure.exists():
+        return replace(summary, status="failed")
+    if summary.status == "running" and not folder.is_live():
+        return replace(summary, status="interrupted")
+    return summary
+
+
+def _unstarted(folder: RunFolder) -> Summary:
+    config = read_file(folder.config)
+    with blaming(folder.config):
+        names = config["env"]["name"], config["agent"]["name"]
+        return Summary(str(folder.path), *names, config["budget"], "running")
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        for distribution in metadata.distributions(name=name):
+            versions[name] = distribution.version
+    return versions

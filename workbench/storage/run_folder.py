@@ -1,0 +1,91 @@
+"""The run folder: what lies where, and the lock that keeps a second process out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+
+from workbench.errors import UserError
+
+# Long enough to outlast a reader's look at the lock.
+_LOCK_PATIENCE = 0.5
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def failure(self) -> Path:
+        return self.path / "failure.txt"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def last(self) -> Path:
+        return self.checkpoints / "last.h5"
+
+    @property
+    def best(self) -> Path:
+        return self.checkpoints / "best.h5"
+
+    def at_step(self, step: int) -> Path:
+        return self.checkpoints / f"step-{step:09d}.h5"
+
+    def at_milestone(self, percent: int) -> Path:
+        return self.checkpoints / f"milestone-{percent:03d}.h5"
+
+    def holds_a_run(self) -> bool:
+        return self.config.is_file() or self.last.is_file()
+
+    def check_free(self) -> None:
+        if self.holds_a_run():
+            raise UserError(
+                f"{self.path} already holds a run. Go on with `workbench resume {self.path}`, "
+                "or choose another --out."
+            )
+        if any(self.path.glob("metrics.*")) or any(self.checkpoints.glob("*.h5")):
+            raise UserError(
+                f"{self.path} holds files that a run would replace. Choose another --out."
+            )
+
+    def check_holds_a_run(self) -> None:
+        if not self.holds_a_run():
+            raise UserError(f"There is no run in {self.path}.")
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        lock = self._lock()
+        try:
+            self.checkpoints.mkdir(parents=True, exist_ok=True)
+            lock.acquire(timeout=_LOCK_PATIENCE)
+        except filelock.Timeout as error:
+            raise UserError(f"Another process is running in {self.path}.") from error
+        except OSError as error:
+            raise UserError(f"Cannot write to {self.path}: {error.strerror}.") from error
+        try:
+            for left_by_a_kill in self.checkpoints.glob(".partial-*"):
+                left_by_a_kill.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def is_live(self) -> bool:
+        try:
+            with self._lock().acquire(timeout=0):
+                return False
+        except filelock.Timeout:
+            return True
+        except OSError:
+            return False
+
+    def _lock(self) -> filelock.BaseFileLock:
+        return filelock.FileLock(self.path / ".lock")
