@@ -26,7 +26,7 @@ from workbench.registry import Registry
 from workbench.run_view import RunView
 from workbench.state import State, leaves, random_stream
 from workbench.storage.checkpoint import Checkpoint
-from workbench.workers.executors import InlineExecutor, make_executor
+from workbench.workers.executors import Executor, InlineExecutor, make_executor
 from workbench.workers.threads import limited_threads
 
 
@@ -63,6 +63,7 @@ def assemble(plan: Plan, folder: Path, assets: State | None, cleanup: ExitStack)
     agent, controller = make_agent(plan.agent, config, spaces, _device(config.device))
     # Again, because building the agent may have imported torch.
     cleanup.enter_context(limited_threads(config.threads))
+    executor: Executor
     if factory.exclusive:
         executor = InlineExecutor(Stage(stage.maker, spaces, stage.driver))
     else:

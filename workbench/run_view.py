@@ -69,6 +69,8 @@ class RunView:
 def _rendered(env: Env) -> Array:
     try:
         frame = env.render()
+    except NotImplementedError:
+        frame = None
     except Exception as error:
         raise UserError(
             f"The environment cannot draw itself ({describe(error)}). "

@@ -53,6 +53,7 @@ class Scheduler:
         ledger = self._ledger
         ledger.emit(Started(ledger.steps, ledger.time))
         self._save_last()
+        self._started = self._kept = time.monotonic()
         while not (reason := self._reason_to_stop(request)):
             before = ledger.steps
             self._loop.advance()

@@ -30,7 +30,7 @@ class NetworkActor(Actor):
 
     def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
         outputs = self.network(observations)
-        return self.likeliest(np, outputs) if deterministic else self.sampled(outputs, rng)  # type: ignore[no-any-return]
+        return self.likeliest(np, outputs) if deterministic else self.sampled(outputs, rng)
 
     def state(self) -> State:
         return self.network.weights()
@@ -57,7 +57,7 @@ class StochasticActor(NetworkActor):
 
     def sampled(self, outputs: Array, rng: np.random.Generator) -> Array:
         if self.discrete:
-            return np.argmax(outputs + rng.gumbel(size=outputs.shape), axis=1)
+            return super().sampled(outputs + rng.gumbel(size=outputs.shape), rng)
         noise = rng.standard_normal(outputs.shape, np.float32)
         actions: Array = outputs + np.exp(self.log_std.values) * noise
         return actions

@@ -32,10 +32,11 @@ class Search:
             "diagonal": diagonal,
             "generations": 0,
         }
+        self._asked: list[Array] = []
 
     def ask(self, rng: np.random.Generator) -> list[Array]:
         self._strategy = self._build(rng)
-        self._asked: list[Array] = self._strategy.ask()
+        self._asked = self._strategy.ask()
         return self._asked
 
     def tell(self, returns: Array) -> None:
@@ -47,6 +48,7 @@ class Search:
             "mean": strategy.mean,
             "sigma": float(strategy.sigma),
             "generations": strategy.countiter,
+            "weights": np.array(strategy.sp.weights),
             "covariance_path": strategy.pc,
             "scale_path": strategy.pc2,
             "sigma_path": strategy.adapt_sigma.ps,
@@ -75,7 +77,9 @@ class Search:
         }
         strategy = cma.CMAEvolutionStrategy(state["mean"], state["sigma"], options)
         if state["generations"]:
-            strategy.timer = cma.utilities.utils.ElapsedWCTime()
+            # A strategy makes these three in its first generation.
+            strategy.timer, strategy.mean_old = cma.utilities.utils.ElapsedWCTime(), strategy.mean
+            strategy.sp.weights[:] = state["weights"].tolist()
             strategy.countiter = state["generations"]
             strategy.countevals = state["generations"] * state["population"]
             strategy.pc, strategy.pc2 = state["covariance_path"].copy(), state["scale_path"].copy()

@@ -9,16 +9,17 @@ WORKBENCH_API = 1
 # A segment's reward depends on the few before it, so a low gamma loses little and learns faster.
 _OFF_POLICY = {
     "hidden": [128, 128],
-    "gamma": 0.7,
+    "gamma": 0.5,
     "learning_rate": 5e-4,
     "tau": 0.02,
-    "update_every": 8,
+    "update_every": 4,
+    "batch_size": 128,
     "warmup": 2000,
     "buffer_size": 300_000,
 }
 _PRESETS: dict[str | None, dict[str, Any]] = {
     None: {"loggers": ["levels"]},
-    "sac": {"agent": _OFF_POLICY | {"temperature": 0.02, "target_entropy": -30}},
+    "sac": {"agent": _OFF_POLICY | {"temperature": 0.01, "target_entropy": -35}},
     "td3": {"agent": _OFF_POLICY | {"noise": 0.2}},
     "ppo": {
         "num_envs": 8,

@@ -97,7 +97,7 @@ class Driver:
             self._actions, self._outcome = list(state["actions"]), Outcome(**state["outcome"])
             for layer in self._wrappers():
                 if isinstance(layer, gymnasium.wrappers.TimeLimit):
-                    layer._elapsed_steps = self._outcome.length
+                    vars(layer)["_elapsed_steps"] = self._outcome.length
             return True
         if not self._replayable:
             return False

@@ -157,7 +157,7 @@ def _space_state(space: Space) -> State:
     if isinstance(space, gym.MultiDiscrete):
         return {"type": "MultiDiscrete", "nvec": space.nvec, "start": space.start}
     if isinstance(space, gym.MultiBinary):
-        return {"type": "MultiBinary", "shape": list(space.shape)}
+        return {"type": "MultiBinary", "n": np.array(space.n).tolist()}
     if isinstance(space, gym.Dict):
         parts = numbered([_space_state(child) for child in space.values()])
         return {"type": "Dict", "keys": list(space), "parts": parts}
@@ -174,7 +174,7 @@ def _space(state: State) -> Space:
         case "MultiDiscrete":
             return gym.MultiDiscrete(state["nvec"], state["nvec"].dtype, start=state["start"])
         case "MultiBinary":
-            return gym.MultiBinary(state["shape"])
+            return gym.MultiBinary(state["n"])
     parts = [_space(part) for part in in_order(state["parts"])]
     if state["type"] == "Dict":
         return gym.Dict(list(zip(state["keys"], parts, strict=True)))

@@ -59,7 +59,7 @@ def make_plan(given: Settings, registry: Registry) -> Plan:
         host_config({"budget": 1} | given)
     env_name, agent_name = _name(given, "env"), _name(given, "agent")
     presets = registry.presets_for(env_name, agent_name) if given.get("preset", True) else []
-    defaults = {name: {} for name, each in registry.of_kind("loggers").items() if each.default}
+    defaults = {name: True for name, each in registry.of_kind("loggers").items() if each.default}
     settings = merged({"loggers": defaults}, *(nested(p.settings) for p in presets), given)
     if "budget" not in settings:
         raise UserError("Say how many steps to train for, as in --budget 1e6.")
@@ -112,7 +112,8 @@ def _choose(
 ) -> Choice[Any]:
     component = registry.find(kind, name)
     cls = component.load()
-    if not (inspect.isclass(cls) and issubclass(cls, role)) or inspect.isabstract(cls):
+    fits = inspect.isclass(cls) and issubclass(cls, role)
+    if not fits or inspect.isabstract(cls):
         missing = ", ".join(sorted(getattr(cls, "__abstractmethods__", ())))
         raise UserError(
             f"'{name}' from {component.source} is not a complete workbench.{role.__name__}"

@@ -1,8 +1,9 @@
 """Settings before they are checked: nested dicts from files, `--set` and presets."""
 
 import json
+import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,6 +20,7 @@ MAX_VALUES = 100_000
 
 def read_file(path: Path) -> Settings:
     """A TOML, YAML or JSON file, as it is written."""
+    parsers: dict[str, Callable[[str], Any]]
     parsers = {".toml": tomllib.loads, ".yaml": _yaml, ".yml": _yaml, ".json": _json}
     if path.suffix.lower() not in parsers:
         raise UserError(f"{path} must end in .toml, .yaml, .yml or .json.")
@@ -28,7 +30,7 @@ def read_file(path: Path) -> Settings:
         if len(data) > MAX_FILE_BYTES:
             raise ValueError(f"it is over the limit of {MAX_FILE_BYTES >> 20} MB")
         text = data.decode(json.detect_encoding(data))
-        document = parsers[path.suffix.lower()]("\n".join(text.splitlines()))
+        document = parsers[path.suffix.lower()](re.sub(r"\r+\n?", "\n", text))
         document = _plain(document, iter(range(MAX_VALUES)))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
@@ -122,7 +124,8 @@ def _plain(value: Any, allowance: Iterator[int]) -> Any:
 
 def _yaml(text: str) -> Any:
     # YAML 1.2, in which 3e-4 is a number and `no` is a word.
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     try:
         return YAML(typ="safe", pure=True).load(text)

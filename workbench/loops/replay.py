@@ -29,7 +29,7 @@ class Replay:
                 self._actions = np.zeros((size, spaces.action_size), np.float32)
             self._rewards = np.zeros(size, np.float32)
             self._terminated = np.zeros(size, bool)
-            self._next = np.zeros(size, np.int32 if size < 2**31 else np.int64)
+            self._next: Array = np.zeros(size, np.int32 if size < 2**31 else np.int64)
             self._priorities = SumTree(size) if options.priority else None
         except (MemoryError, ValueError) as error:
             raise UserError(

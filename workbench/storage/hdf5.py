@@ -1,5 +1,6 @@
 """States as HDF5 files. docs/checkpoints.md gives the layout."""
 
+import io
 import json
 import math
 from collections.abc import Collection
@@ -22,17 +23,39 @@ _CHUNK_BYTES = 1 << 20
 _MAX_DEPTH = 32
 
 
+class _PatientFile(io.FileIO):
+    """Keeps a full disk's error for later, because HDF5 cannot close a file after seeing one."""
+
+    failure: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data)
+        while rest and not self.failure:
+            try:
+                rest = rest[super().write(rest) :]
+            except OSError as error:
+                self.failure = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.failure = self.failure or error
+            return size or 0
+
+
 def write_state(path: str | Path, kind: str, state: State) -> None:
     """Write a state atomically, with checksums. `kind` says what the file is, as in "decoder"."""
-    # Through a Python file, a full disk is a plain OSError and leaves HDF5 with no open handle.
-    with (
-        replacing(Path(path)) as partial,
-        partial.open("wb+") as raw,
-        h5py.File(raw, "w", libver=("v110", "v110")) as file,
-    ):
-        file.attrs["kind"] = np.bytes_(kind)
-        file.attrs["format_version"] = FORMAT_VERSION
-        _write_group(file, state)
+    with replacing(Path(path)) as partial, _PatientFile(partial, "w+") as raw:
+        try:
+            with h5py.File(raw, "w", libver=("v110", "v110")) as file:
+                file.attrs["kind"] = np.bytes_(kind)
+                file.attrs["format_version"] = FORMAT_VERSION
+                _write_group(file, state)
+        finally:
+            if raw.failure:
+                raise raw.failure
 
 
 def read_state(path: str | Path, kind: str, skip: Collection[str] = ()) -> State:

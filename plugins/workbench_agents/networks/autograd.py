@@ -77,7 +77,7 @@ class AutogradNetwork(Network):
     def action_gradient(self, output_gradient: Array) -> Array:
         return self._to_array(self._gradients(self._inputs[1:], output_gradient)[0])
 
-    def _gradients(self, inputs: list[Tensor], output_gradient: Array) -> Sequence[Tensor]:
+    def _gradients(self, inputs: Sequence[Tensor], output_gradient: Array) -> Sequence[Tensor]:
         seed = self._from_array(output_gradient)
         return torch.autograd.grad(self._outputs, inputs, seed, materialize_grads=True)
 

@@ -35,23 +35,28 @@ def to_characters(xp: ModuleType, classes: Tensor) -> Tensor:
     codes = xp.asarray(_CODES)[classes]
     codes = xp.where((classes == _GROUND) & xp.asarray(_ROW < ROWS - 2), ord("#"), codes)
     platform = classes == _PLATFORM
+    if xp is np and not platform.any():
+        return codes
     inner = platform & _from_left(xp, platform) & _from_right(xp, platform)
     grows = inner | (platform & ~_from_left(xp, inner) & ~_from_right(xp, inner))
     # A platform stops a stalk too, so the cells that one feeds share its count of stops.
-    stops = xp.cumsum(xp.asarray(_STOPS_STALK)[classes] * 1, 1)
-    fed = (stops[:, :, None] == xp.where(grows, stops, -1)[:, None]).any(2)
+    stops = xp.asarray(_STOPS_STALK)[classes].cumsum(1, dtype=xp.int32)
+    fed = (stops[:, None] == xp.where(grows, stops, -1)[:, :, None]).any(1)
     return xp.where(fed & (classes == _AIR), ord("|"), codes)
 
 
 def mend_pipes(xp: ModuleType, classes: Tensor) -> Tensor:
     """Make every pipe two columns wide, level at the top and grounded, and drop stray parts."""
     pipe = (classes == _PIPE) | (classes == _PLANT_PIPE)
+    # An export must not take this short cut, which depends on the data.
+    if xp is np and not pipe.any():
+        return classes
     paired = pipe & _from_right(xp, pipe)
     height = paired.sum(1)[:, None]
     is_left = (height > _from_left(xp, height)) & (height >= _from_right(xp, height))
-    from_top = (xp.cumsum(paired * 1, 1) > 0) & is_left
+    from_top = (paired.cumsum(1) > 0) & is_left
     bears = xp.asarray(_BEARS_PIPE)[classes]
-    left = from_top & (xp.cumsum((from_top & bears & _from_right(xp, bears)) * 1, 1) == 0)
+    left = from_top & ((from_top & bears & _from_right(xp, bears)).cumsum(1) == 0)
     planted = left & (2 * (classes == _PLANT_PIPE).sum(1)[:, None] > height)
 
     classes = xp.where(pipe, xp.where(xp.asarray(_ROW < ROWS - 2), _AIR, _GROUND), classes)

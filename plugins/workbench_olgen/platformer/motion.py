@@ -1,7 +1,5 @@
 """Moving a body through the tiles, one axis at a time. The player and all sprites share this."""
 
-import numpy as np
-
 from workbench_olgen.platformer.jit import inlined, rule
 from workbench_olgen.platformer.state import (
     TILE,
@@ -124,17 +122,17 @@ def _blocked(game: Record, level: Records, body: Record, column: int, row: int, 
     if tile == Tile.AIR or (row == tile_index(body.y) and column == tile_index(body.x)):
         return False
     if tile >= Tile.COIN:
-        tile = _touch(game, level, body, column, row, np.int64(probe))
+        tile = _touch(game, level, body, column, row, probe == UPWARD)
     return probe >> tile & 1 == 1
 
 
 @rule
-def _touch(game: Record, level: Records, body: Record, column: int, row: int, probe: int) -> int:
+def _touch(game: Record, level: Records, body: Record, column: int, row: int, upward: bool) -> int:
     """What a cell that can change holds now. The player takes its coin, or bumps it from below."""
     tile = tile_at(game, level, column, row)
     if body.kind == Kind.PLAYER:
         if tile == Tile.COIN:
             take_coin(game, level, column, row)
-        elif probe == UPWARD:
+        elif upward:
             bump(game, level, column, row, game.now.size != Size.SMALL)
     return tile

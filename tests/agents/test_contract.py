@@ -1,0 +1,53 @@
+import pytest
+
+from workbench.testing import check_agent
+from workbench_agents.sac import SAC
+
+OFF_POLICY = {"agent.hidden": [32], "agent.batch_size": 32, "agent.warmup": 200, "lag": 4}
+CASES = {
+    "sac": ("sac", OFF_POLICY | {"agent.learning_rate": 3e-3}, 1500),
+    "td3": ("td3", OFF_POLICY, 1500),
+    "ddpg": (
+        "td3",
+        OFF_POLICY | {"agent.critics": 1, "agent.policy_delay": 1, "agent.target_noise": 0},
+        1500,
+    ),
+    "dqn": ("dqn", OFF_POLICY, 1500),
+    "prioritised": ("dqn", OFF_POLICY | {"agent.priority": 0.6, "agent.n_step": 3}, 2000),
+    "ppo": ("ppo", {"agent.rollout": 128}, 2000),
+    "a2c": (
+        "ppo",
+        {
+            "num_envs": 4,
+            "agent.rollout": 5,
+            "agent.epochs": 1,
+            "agent.batch_size": 0,
+            "agent.gae_lambda": 1,
+            "agent.normalize_advantages": False,
+            "agent.learning_rate": 1e-3,
+        },
+        4000,
+    ),
+    "cmaes": ("cmaes", {}, 2000),
+    "maml": ("maml", {"agent.tasks": 2, "agent.episodes": 5, "agent.hidden": [8]}, 6000),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_agent_learns_repeats_resumes_saves_and_loads(case):
+    check_agent(*CASES[case])
+
+
+def test_random_keeps_the_contract_but_does_not_learn():
+    check_agent("random", budget=300, learns=False)
+    with pytest.raises(AssertionError, match="scores"):
+        check_agent("random", budget=300)
+
+
+def test_the_check_finds_state_that_is_not_saved():
+    class Forgetful(SAC):
+        def load_state(self, state):
+            pass
+
+    with pytest.raises(AssertionError, match="resumed run differs"):
+        check_agent(Forgetful, OFF_POLICY, 1000, learns=False)

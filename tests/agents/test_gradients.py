@@ -1,0 +1,166 @@
+"""Every gradient that is written out, against autograd on the loss as its paper gives it."""
+
+import numpy as np
+import pytest
+import torch
+from torch.distributions import Categorical, Normal
+from torch.nn import functional
+
+from workbench import AgentContext, Batch
+from workbench_agents.dqn import DQN
+from workbench_agents.networks.autograd import AutogradNetwork, run_mlp
+from workbench_agents.networks.base import Parameters
+from workbench_agents.networks.mlp import Mlp
+from workbench_agents.ppo import PPO, Steps
+from workbench_agents.sac import SAC
+from workbench_agents.td3 import TD3
+
+SIZE, ACTIONS = 32, 3
+tensor = torch.as_tensor
+
+
+def normal(*shape, seed):
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+def build(cls, discrete=False, **options):
+    context = AgentContext((4,), ACTIONS, discrete, np.random.default_rng(0))
+    return cls(cls.Options(hidden=[8, 8], **options), context)
+
+
+def make_batch(discrete=False):
+    actions = normal(SIZE, ACTIONS, seed=1)
+    return Batch(
+        observations=normal(SIZE, 4, seed=2),
+        actions=actions.argmax(1) if discrete else np.tanh(actions),
+        rewards=normal(SIZE, seed=3),
+        next_observations=normal(SIZE, 4, seed=4),
+        discounts=np.float32(0.9) * (normal(SIZE, seed=5) > -1),
+        weights=np.abs(normal(SIZE, seed=6)),
+        errors=np.zeros(SIZE, np.float32),
+    )
+
+
+class Mirror:
+    """A network's weights, in torch."""
+
+    def __init__(self, network):
+        self.network, self.flat = network, torch.tensor(network.values, requires_grad=True)
+
+    def __call__(self, *inputs):
+        joined = torch.cat([tensor(each) for each in inputs], 1)
+        return run_mlp(self.flat, self.network.sizes, self.network.activation, joined)
+
+    def check(self, loss):
+        (expected,) = torch.autograd.grad(loss, self.flat, retain_graph=True)
+        assert expected.abs().max() > 1e-4
+        np.testing.assert_allclose(self.network.gradient, expected, rtol=1e-3, atol=2e-6)
+
+
+@pytest.fixture
+def frozen(monkeypatch):
+    """Updates leave their gradients in place and move nothing."""
+    monkeypatch.setattr(Parameters, "step", lambda self, rate: None)
+    monkeypatch.setattr(Parameters, "follow", lambda self, leader, share: None)
+
+
+def check_critics(agent, batch, following, bonus=0):
+    targets = [Mirror(each)(batch.next_observations, following) for each in agent.critics.targets]
+    next_values = torch.minimum(*targets)[:, 0] + bonus
+    wanted = (tensor(batch.rewards) + tensor(batch.discounts) * next_values).detach()
+    for critic in map(Mirror, agent.critics.networks):
+        errors = critic(batch.observations, batch.actions)[:, 0] - wanted
+        critic.check((tensor(batch.weights) * errors**2).mean() / 2)
+
+
+def test_sac(frozen):
+    agent, batch = build(SAC, temperature=0.3), make_batch()
+    agent.context.rng.bit_generator.state = (noise := np.random.default_rng(9)).bit_generator.state
+    agent.update(batch, 0)
+    policy = Mirror(agent.policy)
+
+    def sample(observations):
+        mean, log_std = policy(observations).chunk(2, 1)
+        raw = mean + log_std.exp() * tensor(noise.standard_normal(mean.shape, np.float32))
+        log_probs = Normal(mean, log_std.exp()).log_prob(raw) - (1 - raw.tanh() ** 2 + 1e-6).log()
+        return raw.tanh(), log_probs.sum(1)
+
+    following, log_probs = sample(batch.next_observations)
+    check_critics(agent, batch, following, -0.3 * log_probs)
+    actions, log_probs = sample(batch.observations)
+    values = [Mirror(each)(batch.observations, actions)[:, 0] for each in agent.critics.networks]
+    policy.check((0.3 * log_probs - torch.minimum(*values)).mean())
+    expected = -(log_probs.mean().item() - ACTIONS)
+    assert agent.log_temperature.gradient[0] == pytest.approx(expected, rel=1e-4)
+
+
+def test_td3(frozen):
+    agent, batch = build(TD3, policy_delay=1, target_noise=0), make_batch()
+    agent.update(batch, 0)
+    check_critics(agent, batch, Mirror(agent.target_policy)(batch.next_observations).tanh())
+    policy, critic = Mirror(agent.policy), Mirror(agent.critics.networks[0])
+    policy.check(-critic(batch.observations, policy(batch.observations).tanh()).mean())
+
+
+@pytest.mark.parametrize("extensions", [True, False])
+def test_dqn(frozen, extensions):
+    agent, batch = build(DQN, True, double=extensions, dueling=extensions), make_batch(True)
+    agent.target.values[:] = normal(len(agent.target.values), seed=7) / 2
+    agent.update(batch, 0)
+    online, target = Mirror(agent.network), Mirror(agent.target)
+
+    def q(network, observations):
+        out = network(observations)
+        return out[:, -1:] + out[:, :-1] - out[:, :-1].mean(1, keepdim=True) if extensions else out
+
+    chosen = q(online if extensions else target, batch.next_observations).argmax(1)
+    next_values = q(target, batch.next_observations)[range(SIZE), chosen]
+    wanted = (tensor(batch.rewards) + tensor(batch.discounts) * next_values).detach()
+    taken = q(online, batch.observations)[range(SIZE), batch.actions]
+    losses = functional.huber_loss(taken, wanted, reduction="none")
+    online.check((tensor(batch.weights) * losses).mean())
+
+
+@pytest.mark.parametrize("discrete", [True, False])
+def test_ppo(frozen, discrete):
+    options = {"entropy_weight": 0.1, "max_gradient_norm": 1e9, "normalize_advantages": False}
+    agent, batch = build(PPO, discrete, std=0.7, **options), make_batch(discrete)
+    agent.policy.values[:] = normal(len(agent.policy.values), seed=7) / 2
+    policy, critic = Mirror(agent.policy), Mirror(agent.critic)
+    log_std = torch.tensor(agent.actor.log_std.values, requires_grad=True)
+    outputs = policy(batch.observations)
+    odds = Categorical(logits=outputs) if discrete else Normal(outputs, log_std.exp())
+    log_probs = odds.log_prob(tensor(batch.actions)).reshape(SIZE, -1).sum(1)
+    old, returns = log_probs.detach().numpy() + normal(SIZE, seed=8) / 3, normal(SIZE, seed=9)
+
+    metrics = agent._learn(Steps(batch.observations, batch.actions, old, batch.rewards, returns), 1)
+    assert 0 < metrics["clipped"] < 1
+    ratios, advantages = (log_probs - tensor(old)).exp(), tensor(batch.rewards)
+    gains = torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages)
+    loss = -gains.mean() - 0.1 * odds.entropy().reshape(SIZE, -1).sum(1).mean()
+    policy.check(loss)
+    critic.check(0.5 * functional.mse_loss(critic(batch.observations)[:, 0], tensor(returns)))
+    if not discrete:
+        (expected,) = torch.autograd.grad(loss, log_std)
+        np.testing.assert_allclose(agent.actor.log_std.gradient, expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("activation", ["relu", "tanh"])
+def test_both_kinds_of_network_train_as_torchs_adam_does(activation):
+    mlp = Mlp([4 + ACTIONS, 8, 8, 2], activation, np.random.default_rng(0))
+    networks = [mlp, AutogradNetwork(torch.nn.Flatten(), mlp, "cpu").copy()]
+    mirror, batch = Mirror(mlp), make_batch()
+    adam = torch.optim.Adam([mirror.flat], 0.01)
+    for _ in range(10):
+        actions = torch.tensor(batch.actions, requires_grad=True)
+        adam.zero_grad()
+        mirror(batch.observations, actions).square().sum().backward()
+        adam.step()
+        for network in networks:
+            slope = network.action_gradient(2 * network.forward(batch.observations, batch.actions))
+            np.testing.assert_allclose(slope, actions.grad, atol=1e-5)
+            network.backward(2 * network.forward(batch.observations, batch.actions))
+            network.step(0.01)
+    for network in networks:
+        np.testing.assert_allclose(network.values, mirror.flat.detach(), atol=1e-5)
+    assert networks[0].weights().keys() == networks[1].weights().keys()

@@ -1,0 +1,66 @@
+"""Running the command line, and reading what runs leave behind."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SMALL = {"agent__hidden": [16], "agent__batch_size": 16, "agent__warmup": 50}
+
+
+def start(command, env=None, **options):
+    """`command` is split at spaces, unless it is a list."""
+    words = command.split() if isinstance(command, str) else map(str, command)
+    variables = os.environ | {"PYTHONPATH": str(ROOT / "tests")} | (env or {})
+    return subprocess.Popen(
+        [sys.executable, "-m", "workbench", *words],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=variables,
+        **options,
+    )
+
+
+def cli(command, status=0, **options):
+    process = start(command, **options)
+    out, err = process.communicate(timeout=600)
+    assert process.returncode == status, err
+    return subprocess.CompletedProcess(command, status, out, err)
+
+
+def cli_json(command, **options):
+    command = f"{command} --json" if isinstance(command, str) else [*command, "--json"]
+    return json.loads(cli(command, **options).stdout)
+
+
+def refusal(command, **options):
+    """The message with which a user's mistake is refused."""
+    result = cli(command, status=2, **options)
+    assert result.stdout == ""
+    assert 1 <= len(result.stderr.splitlines()) <= 2, result.stderr
+    return result.stderr
+
+
+def rows(folder, kind=None):
+    """The rows of metrics.jsonl, without their times."""
+    lines = Path(folder, "metrics.jsonl").read_text().splitlines()
+    parsed = [{k: v for k, v in json.loads(line).items() if k != "time"} for line in lines]
+    return [row for row in parsed if kind in (None, row["kind"])]
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+def is_alive(pid):
+    """A process that has ended but that nothing has reaped does not count."""
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")

@@ -1,0 +1,92 @@
+import csv
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from helpers import cli, cli_json, refusal, rows
+
+RUN = "run --env CartPole-v1 --agent random --budget 30"
+
+
+def test_list_and_help_import_nothing_heavy():
+    listed = cli_json("list")
+    assert "olgen" in listed["envs"]
+    assert {"sac", "td3", "ppo", "dqn", "cmaes", "maml", "random"} <= set(listed["agents"])
+    for command in ("list", "--help", "olgen --help"):
+        imports = cli(command, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+        modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+        assert "click" in modules
+        assert not modules & {"torch", "numba", "h5py", "pydantic"}
+
+
+def test_info_shows_options_and_presets():
+    assert "agent.tau = 0.005" in cli("info sac").stdout
+    assert "Preset for sac on olgen" in cli("info olgen").stdout
+    assert "eval.episodes = 10" in cli("info config").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("run --env olgne --agent sac --budget 1", "Did you mean 'olgen'"),
+        ("run --env Cartpole-v1 --agent ppo --budget 1", "Did you mean 'CartPole-v1'"),
+        ("run --env nowhere:Id-v0 --agent ppo --budget 1", "Cannot import 'nowhere'"),
+        ("run --env CartPole-v1 --agent ppo", "--budget"),
+        (f"{RUN} --budget lots", "not a count"),
+        (f"{RUN} --set seed", "KEY=VALUE"),
+        (f"{RUN} --set env.kwargs.colour=1", "colour"),
+        (f"{RUN} --set wrappers=[TimeLimt]", "Did you mean 'TimeLimit'"),
+        (f"{RUN} --config missing.toml", "Cannot read missing.toml"),
+        (f"{RUN} --out /dev/null/run", "Cannot write"),
+        (f"{RUN} --bugdet 3", "--budget"),
+        ("resume nothing", "no run in nothing"),
+        ("eval nothing.h5", "no checkpoint at nothing.h5"),
+        ("inspect .", "no run in ."),
+        ("info sax", "Did you mean 'sac'"),
+        ("rnu", "Did you mean 'run'"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_leaves_nothing(command, message):
+    assert message in refusal(command)
+    assert not list(Path().iterdir())
+
+
+def test_a_folder_that_holds_a_run_is_left_as_it_is():
+    first = cli_json(f"{RUN} --out run")
+    assert "workbench resume run" in refusal(f"{RUN} --out run")
+    assert cli_json("resume run") == cli_json("inspect run") == first
+
+
+def test_flags_go_over_the_file():
+    Path("c.yaml").write_text("env: CartPole-v1\nagent: random\nbudget: 10\nmax_episodes: 1")
+    summary = cli_json("run --config c.yaml --budget 99 --set max_episodes=2")
+    assert (summary["budget"], summary["episodes"]) == (99, 2)
+
+
+def test_the_tables_agree_and_hold_the_named_terms():
+    result = cli(
+        "run --env toys:Counter-v0 --agent sac --budget 1100 --out run --set agent.hidden=[4]"
+    )
+    assert "return 3.00 (=one 3.00)" in result.stderr
+    assert "\x1b" not in result.stderr
+    with Path("run/metrics.csv").open() as file:
+        table = [
+            {k: v for k, v in row.items() if v and k != "time"} for row in csv.DictReader(file)
+        ]
+    assert table == [{key: str(value) for key, value in row.items()} for row in rows("run")]
+    assert table[0]["terms/=one"] == "3.0"
+    assert "loss/critic" in rows("run", "train")[-1]
+
+
+def test_a_terminal_gets_a_live_bar():
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "workbench", *RUN.split()]
+    subprocess.run(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
+    shown = os.read(ours, 1 << 16).decode()
+    assert "━━━" in shown
+    assert "steps/s" in shown
+    assert "left" in shown

@@ -1,0 +1,166 @@
+"""Signals, kills and failures, with real processes."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import workbench
+from helpers import ROOT, SMALL, cli, cli_json, is_alive, refusal, rows, start, wait_for
+from toys import Counter, Late
+from workbench import RunError
+
+LONG = "run --env CartPole-v1 --agent ppo --budget 20k --set agent.epochs=1 --eval-every 0"
+
+
+@pytest.fixture
+def toy_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOY_FOLDER", str(tmp_path))
+    return tmp_path
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_no_worker_and_a_run_that_resumes(toy_folder, train, number):
+    settings = {"env.late": True, "horizon": 1000, "eval.every": 0, "agent.hidden": [8]}
+    script = (
+        "import toys, workbench\n"
+        f"workbench.run(toys.Late, 'sac', 1e9, out='run', workers=2, settings={settings})"
+    )
+    variables = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+    process = subprocess.Popen([sys.executable, "-c", script], env=variables, process_group=0)
+    wait_for(lambda: len(list(toy_folder.glob("pid-*"))) == 2)
+    wait_for(lambda: workbench.inspect("run").updates > 0)
+    workers = [int(path.name[4:]) for path in toy_folder.glob("pid-*")]
+    os.killpg(process.pid, number)
+    assert process.wait(60) != 0
+    wait_for(lambda: not any(map(is_alive, workers)), seconds=20)
+
+    stopped = workbench.inspect("run")
+    assert stopped.status == "interrupted"
+    assert stopped.stopped_by == (None if number == signal.SIGKILL else "signal")
+    resumed = workbench.resume("run", stopped.steps + 205, env=Late)
+    straight = train(Late, "sac", resumed.steps, **settings)
+    assert resumed.policy_sha256 == straight.policy_sha256
+    assert rows("run", "episode") == rows(straight.path, "episode")
+
+
+def test_ctrl_c_reports_the_saved_run():
+    process = start("run --env CartPole-v1 --agent random --budget 1e9 --out run --json")
+    wait_for(Path("run/checkpoints/last.h5").exists)
+    process.send_signal(signal.SIGINT)
+    out, err = process.communicate()
+    assert (process.returncode, json.loads(out)["status"]) == (130, "interrupted")
+    assert "workbench resume run" in err
+    assert "Traceback" not in err
+
+
+def test_a_live_run_can_be_read_but_not_run_twice():
+    process = start(
+        "run --env CartPole-v1 --agent ppo --budget 1e9 --checkpoint-every 500 --out run"
+    )
+    try:
+        wait_for(Path("run/checkpoints/step-000001000.h5").exists)
+        assert cli_json("inspect run")["status"] == "running"
+        assert len(cli_json("eval run --episodes 2")["returns"]) == 2
+        assert all(workbench.inspect("run").steps >= 500 for _ in range(50))
+        assert rows("run", "episode")[0]["episode"] == 1
+        assert "Another process" in refusal("resume run")
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def test_a_kill_during_a_save_leaves_the_previous_checkpoint():
+    expected = cli_json(f"{LONG} --out straight")
+    process = start(f"{LONG} --out run --checkpoint-every 256")
+    wait_for(Path("run/checkpoints/step-000002048.h5").exists)
+    partial = Path("run/checkpoints/.partial-last.h5")
+    while True:
+        wait_for(partial.exists)
+        process.send_signal(signal.SIGSTOP)
+        os.waitpid(process.pid, os.WUNTRACED)
+        if partial.exists():
+            break
+        process.send_signal(signal.SIGCONT)
+    process.kill()
+    process.communicate()
+    assert (
+        cli_json("resume run --set checkpoint.every=0")["policy_sha256"]
+        == expected["policy_sha256"]
+    )
+    assert rows("run") == rows("straight")
+    assert len(Path("run/metrics.csv").read_text().splitlines()) == len(rows("run")) + 1
+
+
+def test_a_run_with_no_checkpoint_yet_resumes_from_the_start(train):
+    summary = train("CartPole-v1", "ppo", 300)
+    before = rows(summary.path)
+    Path(summary.path, "checkpoints/last.h5").unlink()
+    assert workbench.inspect(summary.path).status == "interrupted"
+    assert workbench.resume(summary.path).policy_sha256 == summary.policy_sha256
+    assert rows(summary.path) == before
+
+
+@pytest.mark.parametrize("order", ["die", "hang"])
+def test_a_lost_worker_changes_no_result(toy_folder, train, caplog, order):
+    expected = train(Late, "sac", 300, env__late=True, lag=2, **SMALL)
+    (toy_folder / f"order-{order}").touch()
+    summary = train(Late, "sac", 300, env__late=True, lag=2, workers=2, job_timeout=6, **SMALL)
+    assert "runs again" in caplog.text
+    assert summary.policy_sha256 == expected.policy_sha256
+
+
+def test_a_job_that_always_kills_its_worker_fails_the_run(toy_folder, train):
+    (toy_folder / "order-always-die").touch()
+    with pytest.raises(RunError, match="3 times"):
+        train(Late, "sac", 10, env__late=True, workers=1)
+
+
+def test_an_exception_in_a_worker_shows_its_own_traceback(toy_folder, train):
+    (toy_folder / "order-raise").touch()
+    with pytest.raises(RunError, match=r'(?s)toys.py", line \d+, in score.*the scorer broke'):
+        train(Late, "sac", 10, env__late=True, workers=1)
+
+
+@pytest.mark.parametrize(
+    ("kwargs", "message", "steps"),
+    [("fails_at=25", "ZeroDivisionError: the toy broke", 20), ("reward='nan'", "reward of nan", 0)],
+)
+def test_a_failing_environment_leaves_the_last_checkpoint(kwargs, message, steps):
+    flags = f"--budget 99 --checkpoint-every 10 --out run --set env.kwargs.{kwargs}"
+    result = cli(f"run --env toys:Counter-v0 --agent sac {flags}", status=1)
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
+    assert (workbench.inspect("run").status, workbench.inspect("run").steps) == ("failed", steps)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_loss_that_is_not_finite_fails_the_run(train):
+    with pytest.raises(RunError, match="loss/critic became"):
+        train(lambda: Counter(reward=1e30), "sac", 100, **SMALL)
+
+
+def test_a_failing_logger_is_named(train):
+    class Broken(workbench.Logger):
+        def handle(self, event):
+            if isinstance(event, workbench.EpisodeScored):
+                raise KeyError("oops")
+
+    with pytest.raises(RunError, match=r"logger 'script:Broken' failed.*oops"):
+        train(Counter, "random", 10, loggers=[Broken])
+
+
+def test_a_save_that_does_not_fit_leaves_the_previous_one():
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    flags = "--set agent.hidden=[8] --set agent.warmup=1e6 --checkpoint-every 2k --eval-every 0"
+    command = f"run --env Pendulum-v1 --agent sac --budget 20k --out run {flags}"
+    assert "File too large" in cli(command, status=1, preexec_fn=limit_files).stderr
+    assert 0 < workbench.inspect("run").steps < 20_000
+    assert cli_json("resume run")["status"] == "finished"

@@ -1,0 +1,114 @@
+"""Small environments and agents with one peculiarity each. Ids are used as `toys:Id`."""
+
+import os
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+import workbench
+from workbench.testing import Match
+
+
+class Counter(gymnasium.Env):
+    """Counts from 0 to `length` in one array, which it changes and returns."""
+
+    def __init__(self, length=3, terminates=True, constant=False, reward=1.0, fails_at=None):
+        self.observation_space, self.action_space = Box(0, np.inf, (1,)), Box(-1, 1, (1,))
+        self.length, self.terminates, self.constant = length, terminates, constant
+        self.reward, self.fails_at, self.steps = reward, fails_at, 0
+        self.array = np.zeros(1, np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        self.count = self.array[0] = 0
+        return self.array, {}
+
+    def step(self, action):
+        self.steps += 1
+        if self.steps == self.fails_at:
+            raise ZeroDivisionError("the toy broke")
+        self.count += 1
+        self.array[0] = 0 if self.constant else self.count
+        over = self.count == self.length
+        ends = over and self.terminates, over and not self.terminates
+        return self.array, float(self.reward), *ends, {"reward_terms": {"=one": 1}}
+
+
+class AnySpaces(gymnasium.Env):
+    """Raises if an action is outside its space."""
+
+    def __init__(self, observation_space=None, action_space=None):
+        self.observation_space = observation_space or Box(-1, 1, (2,))
+        self.action_space = Discrete(2) if action_space is None else action_space
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        self.count = 0
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        self.count += 1
+        reward = float(np.sum(gymnasium.spaces.flatten(self.action_space, action)[:1]))
+        return self.observation_space.sample(), reward, False, self.count == 7, {}
+
+
+class Late(Match):
+    """Late rewards. In the folder $TOY_FOLDER, each worker leaves its pid and looks for orders."""
+
+    def __init__(self, options, context):
+        super().__init__(options, context)
+        self.late_rewards = True
+
+    def score(self, job):
+        folder = Path(os.environ["TOY_FOLDER"])
+        (folder / f"pid-{os.getpid()}").touch()
+        for order in folder.glob("order-*"):
+            try:
+                if "always" not in order.name:
+                    order.unlink()
+            except FileNotFoundError:
+                continue
+            if "die" in order.name:
+                os._exit(3)
+            if "raise" in order.name:
+                raise LookupError("the scorer broke")
+            time.sleep(600)
+        return super().score(job)
+
+
+class Still(workbench.Actor):
+    def act(self, observations, rng, deterministic):
+        return np.zeros((len(observations), 1))
+
+    def state(self):
+        return {}
+
+    def load_state(self, state):
+        pass
+
+
+def spy():
+    """An off-policy agent class, and the list of the batches that it is given."""
+    batches = []
+
+    class Spy(workbench.OffPolicyAgent):
+        def __init__(self, options, context):
+            super().__init__(options, context)
+            self.actor = Still()
+
+        def update(self, batch, progress):
+            batches.append(batch)
+            return {}
+
+    return Spy, batches
+
+
+class Doubled(gymnasium.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward
+
+
+gymnasium.register("Counter-v0", Counter)

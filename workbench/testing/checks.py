@@ -1,0 +1,152 @@
+"""The conformance checks. Each makes real runs in a temporary folder."""
+
+import random
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from workbench.config.options import Options, fields
+from workbench.config.plan import Plan, make_plan
+from workbench.config.settings import Settings, merged, nested
+from workbench.loading import evaluate, load_policy
+from workbench.own import AgentChoice, EnvChoice, LoggerChoice, adopt
+from workbench.storage.checkpoint import Summary
+from workbench.testing.fakes import Match, Witness
+from workbench.training import resume, run
+
+_LEARNED_RETURN = 8.5
+_QUIET = {"loggers": {"progress": False}, "workers": 0, "eval": {"episodes": 3}}
+_WITNESS = {"agent": {"rollout": 16}}
+
+
+def check_agent(
+    agent: AgentChoice,
+    settings: Mapping[str, Any] | None = None,
+    budget: int = 5000,
+    learns: bool = True,
+) -> None:
+    """On `Match`, with no preset: it learns within `budget`, repeats, resumes, saves and loads."""
+    given = merged({"preset": False}, nested(settings or {}))
+    choice = _plan(Match, agent, (), given).agent
+    _check_options(choice.cls.Options)
+    for index, kind in enumerate(choice.cls.action_kinds):
+        task = merged(given, {"env": {"discrete": kind == "discrete"}})
+        with _Runs(Match, agent, (), task).in_a_folder() as runs:
+            trained = runs.train("trained", budget)
+            score = evaluate(trained.path, 20, env=Match, agent=agent).mean_return
+            _require(
+                not learns or score >= _LEARNED_RETURN,
+                f"With {kind} actions it scores {score:.1f} of 10 after {budget} steps.",
+            )
+            runs.check_best(trained)
+            policy = load_policy(trained.path, agent=agent)
+            action = policy.act(np.ones(1, np.float32))
+            _require(policy.action_space.contains(action), f"{action!r} is not a valid action.")
+        late = merged(task, {"env": {"late": index == 0}})
+        with _Runs(Match, agent, (), late).in_a_folder() as runs:
+            runs.check_same_bits(budget // 2)
+
+
+def check_environment(
+    env: EnvChoice, settings: Mapping[str, Any] | None = None, steps: int = 300
+) -> None:
+    """Its episodes are decided by their seeds, on workers too, and it resumes in mid-episode."""
+    given = merged(_WITNESS, nested(settings or {}))
+    _check_options(_plan(env, Witness, (), given).env.cls.Options)
+    with _Runs(env, Witness, (), given).in_a_folder() as runs:
+        runs.check_best(runs.check_same_bits(steps))
+
+
+def check_logger(
+    logger: LoggerChoice, settings: Mapping[str, Any] | None = None, env: EnvChoice = Match
+) -> None:
+    """It takes every event of a run and of a resume, changes no result, and writes its outputs."""
+    given = merged(_WITNESS, {"log_every": 50, "eval": {"every": 100}}, nested(settings or {}))
+    (name,) = adopt(loggers=[logger])[0]["loggers"]
+    choice = _plan(env, Witness, [logger], given).loggers[name]
+    _require(choice is not None, f"The settings switch {name} off.")
+    _check_options(choice.cls.Options if choice else Options)
+    without = merged(given, {"loggers": {name: False}}) if isinstance(logger, str) else given
+    with _Runs(env, Witness, (), without).in_a_folder() as runs:
+        expected = runs.train("without", 200).policy_sha256
+    with _Runs(env, Witness, [logger], given).in_a_folder() as runs:
+        summary = runs.extend(runs.train("with", 115, horizon=200), 200)
+        _require(summary.policy_sha256 == expected, "The logger changes what is learned.")
+        for label, path in summary.outputs.items():
+            _require(Path(summary.path, path).exists(), f"Its output '{label}' was not written.")
+
+
+class _Runs:
+    def __init__(self, env: EnvChoice, agent: AgentChoice, loggers: Any, given: Settings) -> None:
+        self._own: dict[str, Any] = {"env": env, "agent": agent}
+        self._loggers, self._settings = loggers, merged(_QUIET, given)
+        if "progress" in loggers:
+            del self._settings["loggers"]["progress"]
+
+    @contextmanager
+    def in_a_folder(self) -> Iterator["_Runs"]:
+        with tempfile.TemporaryDirectory() as folder:
+            self._folder = Path(folder)
+            yield self
+
+    def train(self, name: str, budget: int, **changes: Any) -> Summary:
+        settings, before = merged(self._settings, changes), _global_generators()
+        out, loggers = self._folder / name, self._loggers
+        summary = run(budget=budget, out=out, settings=settings, loggers=loggers, **self._own)
+        unchanged = all(_global_generators()[library] == before[library] for library in before)
+        _require(unchanged, "A global random generator was used. Draw from the one that is given.")
+        return summary
+
+    def extend(self, summary: Summary, budget: int) -> Summary:
+        return resume(summary.path, budget, trust=True, loggers=self._loggers, **self._own)
+
+    def check_same_bits(self, steps: int) -> Summary:
+        straight = self.train("straight", steps)
+        elsewhere = self.train("workers", steps, workers=2, eval={"every": 0})
+        _require(
+            elsewhere.policy_sha256 == straight.policy_sha256,
+            "The same seed gave another policy with two workers and no evaluation.",
+        )
+        # An odd count, to stop in the middle of an episode.
+        first_part = self.train("resumed", (2 * steps // 3) | 1, horizon=steps)
+        resumed = self.extend(first_part, steps) if first_part.steps < steps else first_part
+        _require(
+            (resumed.steps, resumed.policy_sha256) == (straight.steps, straight.policy_sha256),
+            "A stopped and resumed run differs from a straight one. Is some state not saved?",
+        )
+        return straight
+
+    def check_best(self, summary: Summary) -> None:
+        best = evaluate(Path(summary.path, "checkpoints/best.h5"), trust=True, **self._own)
+        _require(
+            best.mean_return == summary.best_return,
+            f"best.h5 scores {best.mean_return}, and was logged as {summary.best_return}.",
+        )
+
+
+def _plan(env: EnvChoice, agent: AgentChoice, loggers: Any, given: Settings) -> Plan:
+    names, registry = adopt(env, agent, loggers)
+    return make_plan(merged(names, given, {"budget": 1}), registry)
+
+
+def _check_options(model: type[Options]) -> None:
+    _require(issubclass(model, Options), "Options must subclass workbench.Options.")
+    for key, field in fields(model):
+        _require(bool(field.description), f"The option '{key}' has no description.")
+
+
+def _global_generators() -> dict[str, object]:
+    states: dict[str, object] = {"python": random.getstate(), "numpy": repr(np.random.get_state())}
+    if torch := sys.modules.get("torch"):
+        states["torch"] = torch.get_rng_state().tolist()
+    return states
+
+
+def _require(holds: bool, problem: str) -> None:
+    if not holds:
+        raise AssertionError(problem)
