@@ -8,6 +8,14 @@ from .errors import UserError as UserError
 from .errors import did_you_mean as did_you_mean
 from .errors import import_extra as import_extra
 from .evaluation import Evaluation as Evaluation
+from .experiments.comparing import Group as Group
+from .experiments.comparing import compare as compare
+from .experiments.metrics import load_metrics as load_metrics
+from .experiments.sweeping import SweepRun as SweepRun
+from .experiments.sweeping import sweep as sweep
+from .experiments.tuning import Tuning as Tuning
+from .experiments.tuning import tune as tune
+from .exporting import export as export
 from .hookspecs import Register as Register
 from .hookspecs import RegisterExtension as RegisterExtension
 from .hookspecs import RegisterPreset as RegisterPreset
@@ -29,6 +37,7 @@ from .interfaces.agent import Trajectory as Trajectory
 from .interfaces.environment import Env as Env
 from .interfaces.environment import EnvContext as EnvContext
 from .interfaces.environment import Environment as Environment
+from .interfaces.environment import Exhibit as Exhibit
 from .interfaces.environment import Purpose as Purpose
 from .interfaces.environment import Score as Score
 from .interfaces.logger import EpisodeScored as EpisodeScored

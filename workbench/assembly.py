@@ -118,9 +118,9 @@ def check_same_spaces(expected: Spaces, found: Spaces, what: str) -> None:
         )
 
 
-def start_from(path: Path, controller: Controller) -> None:
+def start_from(source: Checkpoint, controller: Controller) -> None:
     """Take another run's actor and normaliser."""
-    source = Checkpoint.read(path)
+    path = source.summary.path
     check_same_spaces(Spaces.from_state(source.spaces), controller.spaces, "this environment")
     theirs, ours = (
         {name: np.shape(value) for name, value in leaves(state)}

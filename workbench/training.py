@@ -7,29 +7,35 @@ import time
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from workbench.assembly import Assembly, assemble, start_from
 from workbench.config import trust as trusting
 from workbench.config.plan import Plan, make_plan
+from workbench.config.schema import PLACE_KEYS, RECORD_KEYS
 from workbench.config.settings import Settings, merged, nested, read_file, to_toml
 from workbench.errors import RunError, UserError, describe
 from workbench.own import AgentChoice, EnvChoice, Extensions, LoggerChoice, adopt
+from workbench.registry import Registry
 from workbench.scheduler import Scheduler
 from workbench.signals import Interrupted, catching_signals
-from workbench.state import leaves
+from workbench.state import State, leaves
 from workbench.storage import atomic
 from workbench.storage.checkpoint import Checkpoint, Summary, blaming
 from workbench.storage.run_folder import RunFolder
 
 _STOPPING_KEYS = ("budget", "target_return", "max_episodes", "time_limit")
-# None of these changes what is learned by a given step.
-_FREE_ON_RESUME = (
-    *_STOPPING_KEYS,
-    *("workers", "vector", "job_timeout", "threads", "device", "executor", "address"),
-    *("eval", "checkpoint", "log_every", "loggers"),
-)
+_FREE_ON_RESUME = (*_STOPPING_KEYS, *PLACE_KEYS, *RECORD_KEYS, "threads", "device")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a new run takes from files, read beforehand by a machine that has them."""
+
+    assets: State | None = None
+    first_policy: Checkpoint | None = None
 
 
 def run(
@@ -56,10 +62,10 @@ def run(
     return start(plan, RunFolder(Path(out).expanduser() if out else _new_path(plan)))
 
 
-def start(plan: Plan, folder: RunFolder) -> Summary:
+def start(plan: Plan, folder: RunFolder, inputs: Inputs | None = None) -> Summary:
     folder.check_free()
     with ExitStack() as cleanup:
-        assembly = _from_the_start(plan, folder, cleanup)
+        assembly = _from_the_start(plan, folder, inputs, cleanup)
         cleanup.enter_context(folder.locked())
         # Another process may have taken the folder while this one was building.
         folder.check_free()
@@ -85,7 +91,25 @@ def resume(
     """
     folder = _folder_to_resume(Path(path).expanduser())
     names, registry = adopt(env, agent, loggers, extensions)
-    given = merged(names, _overrides(settings, budget=budget, **keys))
+    return go_on(
+        folder, merged(names, _overrides(settings, budget=budget, **keys)), registry, trust
+    )
+
+
+def start_or_resume(plan: Plan, folder: RunFolder, inputs: Inputs | None = None) -> Summary:
+    if not folder.holds_a_run():
+        return start(plan, folder, inputs)
+    # The plan is the user's own, and it names again all that the folder may hold.
+    return go_on(folder, plan.settings(), plan.registry, False, inputs)
+
+
+def go_on(
+    folder: RunFolder,
+    given: Settings,
+    registry: Registry,
+    trust: bool,
+    inputs: Inputs | None = None,
+) -> Summary:
     with ExitStack() as cleanup:
         cleanup.enter_context(folder.locked())
         last = Checkpoint.read(folder.path) if folder.last.exists() else None
@@ -97,7 +121,7 @@ def resume(
         if not trust:
             trusting.check(_risks(plan), given, registry)
         if not last:
-            return _train(_from_the_start(plan, folder, cleanup), folder, resumed=False)
+            return _train(_from_the_start(plan, folder, inputs, cleanup), folder, resumed=False)
         return _train(assemble(plan, folder.path, last.assets, cleanup), folder, resumed=True)
 
 
@@ -155,10 +179,22 @@ def _risks(plan: Plan) -> Iterator[trusting.Risk]:
             yield from trusting.option_risks(logger.options, f"loggers.{name}.")
 
 
-def _from_the_start(plan: Plan, folder: RunFolder, cleanup: ExitStack) -> Assembly:
-    assembly = assemble(plan, folder.path, None, cleanup)
+def rehearse(plan: Plan, folder: RunFolder) -> Inputs:
+    """Build a run, to find what is wrong with it, without starting it."""
+    with ExitStack() as cleanup:
+        first_policy = Checkpoint.read(plan.config.init_from) if plan.config.init_from else None
+        assembly = _from_the_start(plan, folder, Inputs(None, first_policy), cleanup)
+        return Inputs(assembly.parts.stage.maker.factory.assets(), first_policy)
+
+
+def _from_the_start(
+    plan: Plan, folder: RunFolder, inputs: Inputs | None, cleanup: ExitStack
+) -> Assembly:
+    inputs = inputs or Inputs()
+    assembly = assemble(plan, folder.path, inputs.assets, cleanup)
     if plan.config.init_from:
-        start_from(plan.config.init_from, assembly.parts.controller)
+        source = inputs.first_policy or Checkpoint.read(plan.config.init_from)
+        start_from(source, assembly.parts.controller)
     return assembly
 
 

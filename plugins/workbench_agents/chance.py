@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import Field
 
 from workbench import (
     Actor,
     AgentContext,
     Array,
+    Count,
     Metrics,
     OnPolicyAgent,
     OnPolicyOptions,
@@ -32,10 +34,16 @@ class RandomActor(Actor):
         return
 
 
+class RandomOptions(OnPolicyOptions):
+    rollout: Count = Field(500, ge=1, description="Steps between waits for late rewards.")
+
+
 class Random(OnPolicyAgent):
     """Acts uniformly at random, in evaluation too, and never learns."""
 
-    def __init__(self, options: OnPolicyOptions, context: AgentContext) -> None:
+    Options = RandomOptions
+
+    def __init__(self, options: RandomOptions, context: AgentContext) -> None:
         super().__init__(options, context)
         self.actor = RandomActor(context.action_size, context.discrete)
 

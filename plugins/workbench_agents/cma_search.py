@@ -36,7 +36,7 @@ class Search:
 
     def ask(self, rng: np.random.Generator) -> list[Array]:
         self._strategy = self._build(rng)
-        self._asked = self._strategy.ask()
+        self._asked = list(self._strategy.ask())
         return self._asked
 
     def tell(self, returns: Array) -> None:

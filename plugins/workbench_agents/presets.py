@@ -2,7 +2,10 @@
 
 from typing import Any
 
-_PENDULUM = {"eval": {"episodes": 50}, "agent": {"gamma": 0.98, "learning_rate": 1e-3}}
+_PENDULUM = {
+    "eval": {"episodes": 50},
+    "agent": {"hidden": [64, 64], "gamma": 0.98, "learning_rate": 1e-3},
+}
 _CONTROL_DQN = {"hidden": [256, 256], "n_step": 3, "anneal": True}
 
 PRESETS: dict[tuple[str, str], dict[str, Any]] = {

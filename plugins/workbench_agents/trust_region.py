@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 _ITERATIONS = 10
-_DAMPING = 1e-5
+# With less, a step can throw weights far along flat directions, and kill their units.
+_DAMPING = 1e-2
 _BACKTRACKS = 15
 _BACKTRACK_RATIO = 0.8
 

@@ -11,19 +11,20 @@ from statistics import fmean
 import numpy as np
 from PIL.Image import Image
 
-from workbench import Array, RunView, UserError
+from workbench import Array, Exhibit, RunView, UserError
 from workbench_olgen.decoders.decoder import Decoder, random_latents
 from workbench_olgen.design_env import DesignEnv
 from workbench_olgen.factory import OlGen
 from workbench_olgen.platformer.drawing import draw_level, stack
 from workbench_olgen.platformer.text import Grid
-from workbench_olgen.played import PlayedLevel
+from workbench_olgen.played import SEGMENT, PlayedLevel
 from workbench_olgen.rewards import Reward
 from workbench_olgen.terms import USUAL_NOVELTY
 
 PROTOCOL_STEPS = 25
 _LEVELS_AT_ONCE = 64
 _SURVEYED_LEVELS = 200
+_EXHIBITED_LEVELS = 30
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,16 @@ def design_levels(
             for _ in range(steps):
                 observation = env.step(run.policy.act(observation, deterministic=False))[0]
             yield design.level()
+
+
+def exhibit(run: RunView) -> Exhibit:
+    """The protocol on a few levels, and the beginnings of three of them."""
+    factory = factory_of(run)
+    grids = list(design_levels(run, _EXHIBITED_LEVELS, PROTOCOL_STEPS, 0, factory.starts))
+    result = measure(factory.reward, grids, factory.options.novelty)
+    picture = np.array(stack([draw_level(grid[:, : 8 * SEGMENT]) for grid in grids[:3]]))
+    label = f"return over {PROTOCOL_STEPS} segments"
+    return Exhibit("diversity", result.diversity, label, result.mean_return, picture)
 
 
 def survey(decoder: Decoder) -> tuple[Benchmark, Image]:

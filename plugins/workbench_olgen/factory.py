@@ -1,18 +1,21 @@
 """The `olgen` environment: its options, decoder and scorer."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
 
 import workbench
-from workbench import Count, Env, EnvContext, FilePath, Purpose, Score, State
+from workbench import Count, Env, EnvContext, Exhibit, FilePath, Purpose, RunView, Score, State
 from workbench_olgen.decoders.decoder import Decoder, load_decoder, read_starts
 from workbench_olgen.design_env import DesignEnv
 from workbench_olgen.platformer.runner import compile_runner
 from workbench_olgen.played import PlayedLevel
 from workbench_olgen.rewards import Reward
 from workbench_olgen.terms import TASKS, USUAL_NOVELTY
+
+if TYPE_CHECKING:
+    import torch
 
 MAX_STEPS = 5000
 
@@ -79,3 +82,14 @@ class OlGen(workbench.Environment):
 
     def assets(self) -> State:
         return {"sources": self._sources, "decoder": self.decoder.state()}
+
+    def exhibit(self, run: RunView) -> Exhibit:
+        from workbench_olgen.designer import exhibit
+
+        return exhibit(run)
+
+    @classmethod
+    def export_outputs(cls, assets: State) -> dict[str, "torch.nn.Module"]:
+        from workbench_olgen.decoders.module import DecoderModule
+
+        return {"segment": DecoderModule(Decoder.from_state(assets["decoder"]))}

@@ -58,8 +58,18 @@ def test_on_unseen_goals_it_beats_itself_unadapted_and_an_adapted_beginner(train
 def test_a_loaded_policy_adapts_towards_a_goal_and_stays_as_it_was(trained):
     policy, origin = workbench.load_policy(trained.path), np.zeros(2)
     before = policy.act(origin)
-    for goal in ([0.4, -0.4], [-0.4, 0.4]):
-        assert (policy.adapt(Point(None), task=goal).act(origin) - before) @ goal > 0
+
+    def score(policy, goal):
+        env = Point(goal)
+        observation, total, over = env.reset(seed=0)[0], 0, False
+        while not over:
+            observation, reward, *ends, _ = env.step(policy.act(observation))
+            total, over = total + reward, any(ends)
+        return total
+
+    goals = [(0.4, -0.4), (-0.4, 0.4), (0.4, 0.4), (-0.4, -0.4)]
+    gains = [score(policy.adapt(Point(None), task=g), g) - score(policy, g) for g in goals]
+    assert np.mean(gains) > 10
     assert (policy.act(origin) == before).all()
 
 

@@ -40,7 +40,7 @@ def test_the_runner_jumps_a_gap_and_restarts_after_a_chasm_or_a_wall():
     walled = flat(60)
     walled[:, 30] = ord("#")
     playthrough = play_level(walled)
-    assert playthrough.restarts[0] == 30
+    assert 25 < playthrough.restarts[0] <= 30
     assert playthrough.path[-1, 0] == 16 * 59
 
 

@@ -34,7 +34,19 @@ TEXT = level_text(GRID)
         (TEXT[:42] + TEXT).encode(),
         TEXT[21:-21].replace("--", "-x", 9).encode(),
     ],
-    ids=["crlf", "cr", "bom", "utf-16", "utf-16-be", "spaces", "no-end", "9-rows", "14-rows", "18-rows", "vglc"],
+    ids=[
+        "crlf",
+        "cr",
+        "bom",
+        "utf-16",
+        "utf-16-be",
+        "spaces",
+        "no-end",
+        "9-rows",
+        "14-rows",
+        "18-rows",
+        "vglc",
+    ],
 )
 def test_other_ways_to_save_a_level_give_the_same_one(data):
     Path("level.txt").write_bytes(data)

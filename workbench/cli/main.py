@@ -6,11 +6,22 @@ from typing import NoReturn
 
 import click
 
-from workbench.cli import evaluate, info, inspect, listing, resume, run
+from workbench.cli import (
+    compare,
+    evaluate,
+    export,
+    info,
+    inspect,
+    listing,
+    resume,
+    run,
+    sweep,
+    tune,
+)
 from workbench.errors import RunError, UserError, did_you_mean
 from workbench.registry import installed
 
-_BUILT_IN = (run, resume, inspect, evaluate, listing, info)
+_BUILT_IN = (run, resume, inspect, evaluate, export, sweep, tune, compare, listing, info)
 
 
 class _WithPlugins(click.Group):

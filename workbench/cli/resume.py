@@ -9,6 +9,8 @@ from workbench.cli import shared
 @click.argument("folder", metavar="DIR")
 @click.option("--budget", metavar="N", help="A new total of training steps.")
 @shared.workers_flag
+@shared.executor_flag
+@shared.address_flag
 @shared.set_flag
 @shared.trust_flag
 @shared.json_flag

@@ -14,6 +14,8 @@ from workbench.cli import shared
 @click.option("--config", metavar="FILE", help="Settings in TOML, YAML or JSON.")
 @shared.set_flag
 @shared.workers_flag
+@shared.executor_flag
+@shared.address_flag
 @click.option(
     "--logger", "loggers", metavar="NAME", multiple=True, help="Add a logger; repeatable."
 )

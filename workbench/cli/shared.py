@@ -20,6 +20,8 @@ set_flag = click.option(
 trust_flag = click.option(
     "--trust", is_flag=True, help="Use the modules, URLs and commands that the files name."
 )
+executor_flag = click.option("--executor", metavar="NAME", help="local or ray.  [default: local]")
+address_flag = click.option("--address", metavar="HOST:PORT", help="Of the Ray cluster.")
 workers_flag = click.option("--workers", metavar="N", help="Jobs beside the learner; 0 is inline.")
 
 

@@ -1,10 +1,10 @@
 """The host's own settings. Those of environments, agents and loggers belong to their plugins."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from workbench.config.options import Count, Duration, FilePath, Options
+from workbench.config.options import Count, Duration, FilePath, NeedsTrust, Options
 
 
 class Wrapper(Options):
@@ -91,6 +91,12 @@ class Config(Options):
         le=1024,
         description="Jobs beside the learner; 0 is inline; unset, one a core up to 8.",
     )
+    executor: Literal["local", "ray"] = Field(
+        "local", description="Where jobs run: in processes here, or on a Ray cluster."
+    )
+    address: Annotated[str | None, NeedsTrust] = Field(
+        None, description="The Ray cluster's address; unset, RAY_ADDRESS or the one started here."
+    )
     lag: Count = Field(
         16,
         description="Episodes by which late rewards trail an off-policy agent; 0 waits for each.",
@@ -109,3 +115,8 @@ class Config(Options):
     normalize: Normalize = Normalize()
     eval: Evaluation = Evaluation()
     checkpoint: Checkpoints = Checkpoints()
+
+
+# These keys say where a run is carried out and what it records, and change nothing that it learns.
+PLACE_KEYS = ("workers", "vector", "executor", "address", "job_timeout")
+RECORD_KEYS = ("eval", "checkpoint", "log_every", "loggers")

@@ -31,7 +31,7 @@ def read_file(path: Path) -> Settings:
             raise ValueError(f"it is over the limit of {MAX_FILE_BYTES >> 20} MB")
         text = data.decode(json.detect_encoding(data))
         document = parsers[path.suffix.lower()](re.sub(r"\r+\n?", "\n", text))
-        document = _plain(document, iter(range(MAX_VALUES)))
+        document = plain(document)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
@@ -53,7 +53,7 @@ def parse_assignment(assignment: str) -> tuple[str, Any]:
     is_structured = text.startswith(("[", "{", '"', "'"))
     for parse in (lambda text: tomllib.loads(f"value = {text}")["value"], _yaml):
         try:
-            value = _plain(parse(text), iter(range(MAX_VALUES)))
+            value = plain(parse(text))
         except (ValueError, RecursionError):
             continue
         is_simple = isinstance(value, int | float | None) and text and "#" not in text
@@ -66,7 +66,7 @@ def parse_assignment(assignment: str) -> tuple[str, Any]:
 def nested(settings: Mapping[str, Any]) -> Settings:
     """Unfold dotted keys, and the short forms `env = NAME` and `loggers = [NAME, ...]`."""
     result: Settings = {}
-    for key, value in _plain(settings, iter(range(MAX_VALUES))).items():
+    for key, value in plain(settings).items():
         if key in ("env", "agent") and isinstance(value, str):
             value = {"name": value}
         elif key == "loggers" and isinstance(value, list | str):
@@ -109,8 +109,12 @@ def _unfolded(key: str, value: Any) -> Settings:
     return dict(value)
 
 
-def _plain(value: Any, allowance: Iterator[int]) -> Any:
+def plain(value: Any) -> Any:
     """A copy made of JSON's types alone."""
+    return _plain(value, iter(range(MAX_VALUES)))
+
+
+def _plain(value: Any, allowance: Iterator[int]) -> Any:
     if next(allowance, None) is None:
         raise UserError(f"The settings hold more than {MAX_VALUES:,} values.")
     if isinstance(value, np.ndarray | np.generic):

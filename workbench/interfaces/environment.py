@@ -15,6 +15,8 @@ from workbench.state import Array, State
 if TYPE_CHECKING:
     import torch
 
+    from workbench.run_view import RunView
+
 Purpose: TypeAlias = Literal["train", "eval"]
 Env: TypeAlias = gymnasium.Env[Any, Any]
 
@@ -25,6 +27,17 @@ class Score:
 
     rewards: Array
     terms: Mapping[str, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """What `workbench compare` shows of a run: a point on a plot of two numbers, and a picture."""
+
+    x_label: str
+    x: float
+    y_label: str
+    y: float
+    picture: Array | None = None  # RGB
 
 
 def _installed(kind: str) -> dict[str, Callable[[], Any]]:
@@ -78,6 +91,10 @@ class Environment(ABC):
     def assets(self) -> State:
         """Data that every checkpoint should carry, so that it needs no other file."""
         return {}
+
+    def exhibit(self, run: "RunView") -> Exhibit | None:
+        """Optionally, what a report should show of a trained policy."""
+        return None
 
     @classmethod
     def export_outputs(cls, assets: State) -> "Mapping[str, torch.nn.Module]":

@@ -8,6 +8,7 @@ from pathlib import Path
 import filelock
 
 from workbench.errors import UserError
+from workbench.storage.atomic import replacing
 
 # Long enough to outlast a reader's look at the lock.
 _LOCK_PATIENCE = 0.5
@@ -20,6 +21,10 @@ class RunFolder:
     @property
     def config(self) -> Path:
         return self.path / "config.toml"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
 
     @property
     def failure(self) -> Path:
@@ -86,6 +91,26 @@ class RunFolder:
             return True
         except OSError:
             return False
+
+    def packed(self) -> dict[str, bytes]:
+        """Its files by their relative paths, to carry the run to another machine."""
+        files = (path for path in self.path.rglob("*") if path.is_file() and path.name[0] != ".")
+        return {path.relative_to(self.path).as_posix(): path.read_bytes() for path in files}
+
+    def unpack(self, files: dict[str, bytes]) -> None:
+        if not files:
+            return
+        with self.locked():
+            self.failure.unlink(missing_ok=True)
+            # The configuration makes it a run, and last.h5 says how far that is: first and last.
+            order = {self.config: -1, self.last: 1}
+            for name in sorted(files, key=lambda name: order.get(self.path / name, 0)):
+                path = self.path / name
+                if not path.resolve().is_relative_to(self.path.resolve()):
+                    raise UserError(f"A run came back with a file outside its folder: {name}")
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(path) as partial:
+                    partial.write_bytes(files[name])
 
     def _lock(self) -> filelock.BaseFileLock:
         return filelock.FileLock(self.path / ".lock")

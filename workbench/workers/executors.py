@@ -9,10 +9,10 @@ from typing import Any, Protocol, TypeVar
 
 from workbench.config.schema import Config
 from workbench.errors import RunError
-from workbench.workers.process import Worker, WorkerLostError
+from workbench.workers.cluster import RayExecutor
+from workbench.workers.process import TRIES, Worker, WorkerLostError
 
 Result = TypeVar("Result")
-TRIES = 3
 _MOST_USUAL_WORKERS = 8
 
 _log = logging.getLogger("workbench")
@@ -31,6 +31,8 @@ def usable_cores() -> int:
 
 
 def make_executor(build: Callable[[], Any], config: Config) -> Executor:
+    if config.executor == "ray":
+        return RayExecutor(build, config.address, config.threads)
     workers = min(usable_cores(), _MOST_USUAL_WORKERS) if config.workers is None else config.workers
     if workers == 0:
         return InlineExecutor(build())
@@ -63,12 +65,13 @@ class LocalExecutor:
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         return self._pool.submit(self._run, function, arguments)
 
-    def close(self) -> None:
+    def close(self, gently: bool = False) -> None:
+        """`gently` asks running jobs to stop, with SIGTERM, and waits for them."""
         self._pool.shutdown(wait=False, cancel_futures=True)
         with self._lock:
             self._closed = True
             for worker in self._workers.values():
-                worker.abandon_job()
+                worker.abandon_job(gently)
         self._pool.shutdown()
         for worker in self._workers.values():
             worker.close()

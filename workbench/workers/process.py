@@ -19,6 +19,8 @@ import cloudpickle
 
 from workbench.errors import RunError, UserError, describe
 
+# How often a job is started before its lost workers count as a failure.
+TRIES = 3
 _LENGTH_BYTES = 8
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # The child takes the parent's import path from its arguments, and so finds the same modules.
@@ -51,7 +53,7 @@ class InlineWorker:
 class Worker:
     def __init__(self, build: Callable[[], Any], threads: int, background: bool = False) -> None:
         """`build` makes the resident object. A `background` worker yields to the learner."""
-        first_message = _pickled((build, background))
+        first_message = pickled((build, background))
         # In a process group of its own, Ctrl-C reaches the parent alone, which then saves the run.
         self._process = subprocess.Popen(
             [sys.executable, "-c", _START, *sys.path],
@@ -68,7 +70,7 @@ class Worker:
 
     def send(self, function: Callable[..., Any], *arguments: Any) -> None:
         """Start `function(resident, *arguments)`."""
-        message = _pickled((function, arguments))
+        message = pickled((function, arguments))
         # If the worker is dead, `receive` will say so.
         with contextlib.suppress(OSError, ValueError):
             if self._unsent:
@@ -98,9 +100,9 @@ class Worker:
             timer.cancel()
             self._busy = False
 
-    def abandon_job(self) -> None:
+    def abandon_job(self, gently: bool) -> None:
         if self._busy:
-            self._process.kill()
+            (self._process.terminate if gently else self._process.kill)()
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
@@ -158,7 +160,7 @@ def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[bytes | None]") -> No
     os._exit(0)
 
 
-def _pickled(value: Any) -> bytes:
+def pickled(value: Any) -> bytes:
     try:
         return bytes(cloudpickle.dumps(value))
     except (pickle.PicklingError, TypeError) as error:

@@ -3,7 +3,7 @@
 from workbench_olgen.platformer.jit import entry_point, inlined, rule
 from workbench_olgen.platformer.meetings import meet_player, strike_sprites
 from workbench_olgen.platformer.player import fall, update_player
-from workbench_olgen.platformer.sprites import spawn_in_view, update_sprite
+from workbench_olgen.platformer.sprites import spawn_in_view, update_listed
 from workbench_olgen.platformer.state import (
     NOWHERE,
     SCREEN,
@@ -63,7 +63,7 @@ def run_frame(game: Record, level: Records, buttons: int) -> None:
     spawn_in_view(game, level, camera)
     for index in range(now.sprite_count):
         if game.sprites[index].alive:
-            update_sprite(game, level, game.sprites[index])
+            update_listed(game, level, index)
     if now.status != Status.LOSE:
         update_player(game, level, buttons, fireballs)
     if now.sprite_count + game.born > 0:

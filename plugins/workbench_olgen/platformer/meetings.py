@@ -2,7 +2,7 @@
 
 from workbench_olgen.platformer.jit import inlined, rule
 from workbench_olgen.platformer.player import grow, hurt, stomp
-from workbench_olgen.platformer.sprites import update_newborn
+from workbench_olgen.platformer.sprites import update_sprite
 from workbench_olgen.platformer.state import Kind, Record, Records, Size
 from workbench_olgen.platformer.world import add_sprite, gain_life, is_walker
 
@@ -58,7 +58,7 @@ def _stomp_enemy(game: Record, level: Records, enemy: Record) -> None:
     if enemy.kind == Kind.GREEN_KOOPA or enemy.kind == Kind.RED_KOOPA:
         shell = add_sprite(game, Kind.SHELL.value, enemy.x, enemy.y, 0)
         shell.vy, shell.origin = -5, enemy.origin
-        update_newborn(game, level, shell)
+        update_sprite(game, level, shell)
 
 
 @rule

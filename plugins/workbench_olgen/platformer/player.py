@@ -2,7 +2,7 @@
 
 from workbench_olgen.platformer.jit import inlined, rule
 from workbench_olgen.platformer.motion import head_blocked, move_x, move_y
-from workbench_olgen.platformer.sprites import FRICTION, face_motion, update_newborn
+from workbench_olgen.platformer.sprites import FRICTION, face_motion, update_sprite
 from workbench_olgen.platformer.state import (
     TILE,
     Button,
@@ -78,7 +78,7 @@ def _shoot(game: Record, level: Records) -> None:
     x, y = player.x + f32(6 * player.facing), player.y - f32(20)
     fireball = add_sprite(game, Kind.FIREBALL.value, x, y, player.facing)
     fireball.vy = 4
-    update_newborn(game, level, fireball)
+    update_sprite(game, level, fireball)
 
 
 @inlined

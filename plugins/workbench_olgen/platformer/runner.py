@@ -127,7 +127,9 @@ def _play_on(
                 saved = _save(Playthrough(np.vstack(pieces), restarts), game, runner)
             until_x = game.player.x + _SAVE_SPACING if save else math.inf
             frames = _play(game.records, game.level, runner, _memory.search, piece, until_x)
-            pieces.append(np.add(piece[:frames], (TILE * start, 0)))
+            # A game that is won where it starts has no frames, but still a place.
+            places = piece[:frames] if frames or pieces else [game.player[:2]]
+            pieces.append(np.add(places, (TILE * start, 0)))
             if game.status != Status.RUNNING:
                 break
         save = save and not game.records[0]["saw_end"]

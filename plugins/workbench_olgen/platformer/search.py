@@ -103,6 +103,7 @@ def start_search(search: Search, present: Record, level: Records, move: int) -> 
     tally.sprites = tally.pool = tally.tickets = tally.accepted = game.change_count = 0
     tally.nodes, tally.best, tally.furthest = 1, ROOT, ROOT
     game.time_limit, game.finish_x = present.time_limit, present.finish_x
+    game.era += 1
 
     _load(game, present.now, present.sprites, 0)
     if move != NO_MOVE:
@@ -231,7 +232,7 @@ def _was_there_before(search: Search, node: Record) -> bool:
 
 @inlined
 def _place(x: int, y: int) -> int:
-    return x % _PLACES_X * _PLACES_Y + y % _PLACES_Y
+    return (x & _PLACES_X - 1) * _PLACES_Y + (y & _PLACES_Y - 1)
 
 
 @inlined

@@ -3,6 +3,7 @@
 from workbench_olgen.platformer.jit import inlined, rule
 from workbench_olgen.platformer.motion import move_x, move_y
 from workbench_olgen.platformer.state import (
+    KNOWN_MOVES,
     ROWS,
     SCREEN,
     TILE,
@@ -13,7 +14,7 @@ from workbench_olgen.platformer.state import (
     cell_of,
     f32,
 )
-from workbench_olgen.platformer.world import add_sprite, rise
+from workbench_olgen.platformer.world import add_sprite, is_walker, rise
 
 FRICTION = f32(0.89)
 CANNON_PERIOD = 100
@@ -51,10 +52,10 @@ def _visit_column(
                 sprite = add_sprite(game, kind, x, y, direction or 1)
                 sprite.winged = cells.winged[row]
             sprite.origin = cell
-            update_newborn(game, level, sprite)
+            update_sprite(game, level, sprite)
         if cannons_fire and direction != 0 and cells.tiles[row] == Tile.CANNON:
             bullet = add_sprite(game, Kind.BULLET.value, x + 8 * direction, y, direction)
-            update_newborn(game, level, bullet)
+            update_sprite(game, level, bullet)
 
 
 @rule
@@ -65,13 +66,37 @@ def _has_sprite_from(game: Record, cell: int) -> bool:
     return False
 
 
-@rule
-def update_newborn(game: Record, level: Records, sprite: Record) -> None:
-    """A copy of `update_sprite` that is not inlined, for the rare callers."""
+@inlined
+def update_listed(game: Record, level: Records, index: int) -> None:
+    """Update a sprite of the list, from memory if it is a walker whose move is known."""
+    sprite = game.sprites[index]
+    known = game.known_moves[(8 * game.now.tick + index) & KNOWN_MOVES - 1]
+    memorable = is_walker(sprite) and not game.now.reshaped
+    if memorable and known.era == game.era and _walks_alike(sprite, known.before):
+        game.sprites[index] = known.after
+        return
+    if memorable:
+        known.before = sprite
     update_sprite(game, level, sprite)
+    if memorable:
+        known.after, known.era = sprite, game.era
 
 
 @inlined
+def _walks_alike(a: Record, b: Record) -> bool:
+    """A walker is too slow for vx to turn it, and its origin decides its kind."""
+    return bool(
+        (a.x == b.x)
+        & (a.y == b.y)
+        & (a.vy == b.vy)
+        & (a.origin == b.origin)
+        & (a.facing == b.facing)
+        & (a.on_ground == b.on_ground)
+        & (a.winged == b.winged)
+    )
+
+
+@rule
 def update_sprite(game: Record, level: Records, sprite: Record) -> None:
     kind = sprite.kind
     if kind == Kind.PLANT:

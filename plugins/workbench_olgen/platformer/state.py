@@ -132,12 +132,19 @@ MOMENT = record(
     ducking="?",
     was_on_ground="?",
     speed_held="?",
+    reshaped="?",  # whether an uncommitted change alters what blocks a walker
 )
 
 # Changed tiles form a linked list, so that a copy of a moment shares its past.
 CHANGE = record(cell="i4", previous="i4", tile="u1")
 
+# A walker's move depends only on itself and the tiles, and a search repeats each a hundred times.
+KNOWN_MOVE = record(before=BODY, after=BODY, era="i8")
+KNOWN_MOVES = 512
+
 GAME = record(
+    era="i8",  # rises whenever the known moves may no longer hold
+    known_moves=(KNOWN_MOVE, KNOWN_MOVES),
     now=MOMENT,
     time_limit="i8",  # ms
     finish_x="f4",

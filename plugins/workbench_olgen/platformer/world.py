@@ -57,6 +57,8 @@ def set_tile(game: Record, level: Records, column: int, row: int, tile: Tile) ->
         change.previous = game.now.last_change
         game.now.last_change = game.change_count
         game.change_count += 1
+        was = level[column].tiles[row]
+        game.now.reshaped |= was == Tile.BRICK or was >= Tile.HIDDEN_COIN
 
 
 @rule
@@ -67,6 +69,8 @@ def commit_changes(game: Record, level: Records) -> None:
         level[change.cell // ROWS].tiles[change.cell % ROWS] = change.tile
     game.change_count = 0
     game.now.last_change = NOWHERE
+    game.now.reshaped = False
+    game.era += 1
 
 
 @rule

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install run test docs decoder
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+run: install
+	$(BIN)/workbench run --env olgen --agent sac --budget 4e4
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	@# Once here, and not in each test process at the same time.
+	$(BIN)/python -c 'from workbench_olgen.platformer.runner import compile_runner as c; c()'
+	$(BIN)/pytest -n 2 --dist worksteal
+
+docs: install
+	$(BIN)/python docs/update_tables.py
+
+decoder: install
+	$(BIN)/python data/write_levels.py
+	$(BIN)/workbench olgen train-decoder data/levels --stride 8 --out build/bundled.h5
+	mv build/bundled.h5 plugins/workbench_olgen/decoders/bundled.h5

@@ -1,0 +1,76 @@
+"""The speed of olgen's parts on one core, and their agreement with the original.
+
+python benchmarks/olgen.py [--reference FOLDER]
+
+The folder holds the NCERL benchmark's decoder.pth and recordings of its runner, runner.jsonl.gz.
+"""
+
+import argparse
+import gzip
+import json
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from workbench_olgen.decoders.decoder import load_decoder, random_latents
+from workbench_olgen.designer import survey
+from workbench_olgen.platformer.text import Grid, parse_level
+from workbench_olgen.played import PlayedLevel
+from workbench_olgen.rewards import term_values
+from workbench_olgen.terms import TERMS
+
+
+def mean_ms(function: Callable[[Any], object], inputs: Sequence[Any]) -> float:
+    function(inputs[0])
+    start = time.perf_counter()
+    for each in inputs:
+        function(each)
+    return 1000 * (time.perf_counter() - start) / len(inputs)
+
+
+def all_terms(grid: Grid) -> dict[str, Any]:
+    level = PlayedLevel(grid)
+    return {
+        name: term_values(term, level, range(1, level.segments)) for name, term in TERMS.items()
+    }
+
+
+def report_decoder(name: str, path: Path | None) -> None:
+    decoder, latents = load_decoder(path), random_latents(np.random.default_rng(0), 40, 51)
+    result, _ = survey(decoder)
+    in_episode = mean_ms(decoder.decode, list(latents)) / 51
+    alone = mean_ms(decoder.decode, list(latents[:10].reshape(-1, 20)))
+    print(
+        f"{name} decoder: {in_episode:.3f} ms a segment in an episode, {alone:.3f} ms alone; "
+        f"random actions: return {result.mean_return:.1f}, diversity {result.diversity:.0f}, "
+        f"{result.playable_share:.1%} playable"
+    )
+
+
+def report_agreement(recordings: Path) -> None:
+    with gzip.open(recordings) as file:
+        cases = [json.loads(line) for line in file]
+    grids = [parse_level(case["level"]) for case in cases]
+    print(f"playing a level: {mean_ms(PlayedLevel, grids):.1f} ms")
+    print(f"with all five terms: {mean_ms(all_terms, grids):.1f} ms")
+    ours = [all_terms(grid) for grid in grids]
+    for name in TERMS:
+        gaps = np.abs(
+            [mine[name] - case["terms"][name] for mine, case in zip(ours, cases, strict=True)]
+        )
+        print(f"{name}: largest gap {gaps.max():.1e}, {np.mean(gaps <= 0.01):.1%} within 0.01")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--reference", type=Path)
+    reference = parser.parse_args().reference
+    with threadpool_limits(1):
+        report_decoder("bundled", None)
+        if reference:
+            report_decoder("published", reference / "decoder.pth")
+            report_agreement(reference / "runner.jsonl.gz")

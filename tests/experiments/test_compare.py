@@ -1,0 +1,83 @@
+import csv
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import workbench
+from helpers import cli
+from toys import Counter
+from workbench.experiments.comparing import write_csv
+from workbench.experiments.estimates import bootstrap_interval, interquartile_mean
+
+MARKUP = "<script>document.write('$^$ ran')</script>"
+
+
+@pytest.fixture
+def runs(train, tmp_path):
+    for seed in range(3):
+        for length in (2, 5):
+            options = {"seed": seed, "eval__every": 10, "log_every": 5, "workers": seed % 2}
+            kwargs = {"length": length, "fails_at": MARKUP * (length == 5)}
+            train("toys:Counter-v0", "random", 20, env__kwargs=kwargs, **options)
+    return tmp_path
+
+
+def test_the_estimates():
+    assert interquartile_mean(np.array([100, 1, 2, 3, 4, 5, 6, -100])) == 3.5
+    samples = np.random.default_rng(1).normal(10, 1, (30, 200))
+    low, high = bootstrap_interval(samples)
+    assert 0.88 < np.mean((low < 10) & (high > 10)) < 0.99
+
+
+def test_runs_are_grouped_by_what_differs(runs):
+    longer, shorter = workbench.compare(runs)
+    assert (longer.settings["env.kwargs.length"], longer.scores, longer.iqm) == (5, [5, 5, 5], 5)
+    assert shorter.label == "random env.kwargs.fails_at= env.kwargs.length=2"
+    table = cli(f"compare {runs} --csv table.csv").stdout
+    assert "2.00 to 2.00" in table
+    with Path("table.csv").open() as file:
+        assert [(row["runs"], row["iqm"]) for row in csv.DictReader(file)] == [
+            ("3", "5.0"),
+            ("3", "2.0"),
+        ]
+
+
+def test_a_label_is_no_formula_in_the_csv(train):
+    (group,) = workbench.compare(train(Counter, "random", 3, eval__every=3).path)
+    assert group.low is None
+    write_csv([workbench.Group(**vars(group) | {"label": "=1+1"})], Path("table.csv"))
+    assert "\n'=1+1," in Path("table.csv").read_text()
+
+
+def test_metrics_load_into_a_data_frame_even_from_a_line_cut_short(runs):
+    with (runs / "run0/metrics.jsonl").open("a") as file:
+        file.write('{"kind": "ev')
+    frame = workbench.load_metrics(runs, kind="eval")
+    assert len(frame) == 12
+    assert frame.groupby("run")["mean_return"].last().tolist() == [2, 5] * 3
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
+def test_in_a_browser_the_report_loads_its_pictures_and_shows_text_as_text(runs):
+    workbench.compare(runs, report="report.html")
+    page = Path("report.html").read_text()
+    assert set(re.findall(r'(?:src|href)="(\w*)', page)) == {"data"}
+    probe = "onload = () => document.title = [...document.images].map(i => i.naturalWidth > 0)"
+    Path("probed.html").write_text(f"{page}<script>{probe}</script>")
+    flags = ["--headless", "--disable-gpu", "--disable-background-networking", "--no-first-run"]
+    flags += [
+        "--disable-component-update",
+        "--disable-sync",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ]
+    flags += [f"--user-data-dir={runs}/profile", *["--no-sandbox"] * (os.geteuid() == 0)]
+    command = ["chromium", *flags, "--dump-dom", (runs / "probed.html").as_uri()]
+    shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+    assert "<title>true,true,true,true</title>" in shown
+    assert "&lt;script&gt;document.write" in shown
+    assert shown.count("<script>") == 1

@@ -1,0 +1,87 @@
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+import workbench
+from helpers import cli, cli_json, rows, start, wait_for
+from toys import Counter
+from workbench import UserError
+
+TWELVE = """
+seeds: 3
+base: {env: CartPole-v1, budget: 2e3, eval.every: 0, checkpoint.every: 256, agent.hidden: [8]}
+runs:
+  - {agent: ppo, agent.epochs: 2}
+  - agent: {name: dqn, update_burst: 1, update_every: 4}
+grid:
+  agent.learning_rate: [3e-4, 1e-3]
+"""
+BASE = {"env": "CartPole-v1", "agent": "ppo", "budget": 10}
+
+
+def results(runs):
+    return [(run["summary"]["policy_sha256"], rows(run["path"])) for run in runs]
+
+
+def test_a_sweep_that_is_stopped_and_killed_ends_as_one_left_alone():
+    Path("twelve.yaml").write_text(TWELVE)
+    alone = cli_json("sweep twelve.yaml --out alone")
+    assert len({run["summary"]["policy_sha256"] for run in alone}) == 12
+    assert {run["settings"]["agent"]["learning_rate"] for run in alone} == {0.0003, 0.001}
+
+    for number, started in ((signal.SIGINT, 3), (signal.SIGKILL, 7)):
+        process = start("sweep twelve.yaml --jobs 2")
+        wait_for(lambda n=started: len(list(Path().glob("runs/twelve/*/*/step-*512.h5"))) >= n)
+        process.send_signal(number)
+        assert "Traceback" not in process.communicate()[1]
+    so_far = cli_json("sweep twelve.yaml --dry-run")
+    finished = [Path(r["path"], "checkpoints/last.h5") for r in so_far if r["status"] == "finished"]
+    assert 0 < len(finished) < 12
+    times = [path.stat().st_mtime_ns for path in finished]
+    assert results(cli_json("sweep twelve.yaml --jobs 3")) == results(alone)
+    assert times == [path.stat().st_mtime_ns for path in finished]
+
+
+def test_a_failed_run_stops_no_other():
+    base = {"env": "toys:Counter-v0", "agent": "random", "budget": 9, "eval.every": 0}
+    Path("s.json").write_text(json.dumps({"base": base, "grid": {"env.kwargs.fails_at": [4, 99]}}))
+    result = cli("sweep s.json --jobs 1 --json", status=1)
+    broken, whole = json.loads(result.stdout)
+    assert (broken["status"], whole["status"]) == ("failed", "finished")
+    assert "the toy broke" in broken["error"]
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ({"grid": {"agent.gamma": [0.9, 7]}}, "gamma=7.*Bad agent.gamma"),
+        ({"grid": {"agent": ["ppo", "sac"]}}, "sac cannot handle"),
+        ({"grid": {"env": ["CartPole-v1", "CartPol-v1"]}}, "Did you mean 'CartPole-v1'"),
+        ({"grid": {"agent.gamma": 0.9}}, "give a list"),
+        ({"grid": {"budget": list(range(1, 200))}, "seeds": "1e9"}, "limit of 10,000"),
+        ({"seed": 3}, "Did you mean 'seeds'"),
+        ({"seeds": 0}, "Bad seeds"),
+    ],
+)
+def test_everything_is_checked_before_the_first_run(spec, message):
+    with pytest.raises(UserError, match=message):
+        workbench.sweep({"base": BASE} | spec, "out")
+    assert not list(Path().iterdir())
+
+
+def test_values_stay_text_in_folder_names_and_an_edit_reuses_no_run():
+    spec = {"base": BASE, "grid": {"loggers.mlflow.experiment": ["../../x", "..\\..\\x"]}}
+    paths = [Path(run.path) for run in workbench.sweep(spec, "out", dry_run=True)]
+    assert len(set(paths)) == 2
+    assert all(path.parent == Path("out") for path in paths)
+    edited = workbench.sweep(spec, "out", dry_run=True, settings={"budget": 11})
+    assert not {Path(run.path) for run in edited} & set(paths)
+    assert not list(Path().iterdir())
+
+
+def test_a_script_can_sweep_its_own_environment():
+    spec = {"base": {"agent": "random", "budget": 5}, "seeds": [7]}
+    (run,) = workbench.sweep(spec, "out", env=lambda: Counter(length=5))
+    assert run.summary.eval_return == 5

@@ -1,0 +1,61 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import workbench
+from helpers import cli_json, start, wait_for
+from workbench import UserError
+
+BASE = {"env": "CartPole-v1", "agent": "ppo", "budget": 1536, "eval": {"every": 384, "episodes": 3}}
+SPEC = {
+    "base": BASE | {"agent.name": "ppo", "agent.epochs": 4},
+    "space": {
+        "agent.learning_rate": {"low": 1e-6, "high": 1e-2, "log": True},
+        "agent": {"hidden": [[8], [16]]},
+    },
+    "trials": 8,
+    "startup": 3,
+    "rescore": 2,
+}
+
+
+def test_a_killed_study_finds_the_same_winner_which_repeats_and_is_rescored():
+    Path("t.json").write_text(json.dumps(SPEC))
+    alone = workbench.tune("t.json", "odd name?%20")
+    assert Path("odd name?%20/study.db").exists()
+    assert alone.trials["pruned"] > 0
+    assert min(workbench.inspect(t).steps for t in Path(alone.trial).parent.iterdir()) < 1536
+
+    process = start("tune t.json")
+    wait_for(Path("runs/t/trials/trial-0004/checkpoints/best.h5").exists)
+    process.kill()
+    process.communicate()
+    resumed = cli_json("tune t.json")
+    for key in ("settings", "trials", "trial_return", "mean_return"):
+        assert resumed[key] == getattr(alone, key)
+
+    repeat = workbench.run(config=alone.config, out="repeat")
+    assert repeat.policy_sha256 == workbench.inspect(alone.trial).policy_sha256
+    assert repeat.eval_return == alone.trial_return
+    assert list(alone.returns) == [1, 2]
+    assert workbench.run(config=alone.config, seed=2, out="fresh").eval_return == alone.returns[2]
+    with pytest.raises(UserError, match="study of other settings"):
+        workbench.tune("t.json", settings={"budget": 99})
+
+
+@pytest.mark.parametrize(
+    ("space", "message"),
+    [
+        ({"agent.gamma": {"low": 0.5, "high": 2}}, "Bad agent.gamma"),
+        ({"agent.epochs": {"low": 1, "high": 9}}, "Bad agent.epochs"),
+        ({"agent.gama": [0.5]}, "Did you mean 'agent.gamma'"),
+        ({"agent.gamma": {"low": 0, "high": 1, "log": True}}, "above 0"),
+        ({"agent.gamma": 0.5}, "list of choices"),
+        ({"eval.every": [0]}, "scored by evaluation"),
+    ],
+)
+def test_the_space_is_checked_before_the_first_trial(space, message):
+    with pytest.raises(UserError, match=message):
+        workbench.tune({"base": BASE, "space": space}, "out")
+    assert not list(Path().iterdir())

@@ -1,0 +1,40 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import workbench
+from helpers import ROOT
+from workbench.config.plan import make_plan
+from workbench.config.settings import nested, read_file
+from workbench.registry import installed
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def block(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[0]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_tables_are_current_and_links_lead_somewhere(page):
+    text = page.read_text()
+    assert runpy.run_path(ROOT / "docs/update_tables.py")["updated"](text) == text, "make docs"
+    for target in re.findall(r"\]\(([^)#:]+)[^):]*\)", text):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_sample_files_are_valid():
+    Path("run.toml").write_text(block("configuration.md", "toml"))
+    assert make_plan(nested(read_file(Path("run.toml"))), installed()).config.budget == 300_000
+    Path("sweep.toml").write_text(block("experiments.md", "toml"))
+    assert len(workbench.sweep("sweep.toml", dry_run=True)) == 12
+
+
+def test_plain_h5py_reads_a_checkpoint_as_the_docs_say(train):
+    Path("runs").mkdir()
+    Path(train("CartPole-v1", "ppo", 8, eval__every=8).path).rename("runs/my-run")
+    names = {}
+    exec(block("checkpoints.md", "python"), names)
+    assert names["first_layer"].shape == (4, 64)

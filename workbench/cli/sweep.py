@@ -1,0 +1,50 @@
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from workbench.cli import shared
+
+
+@click.command("sweep")
+@click.argument("file")
+@click.option("--out", metavar="DIR", help="The folder of its runs.  [default: runs/FILE]")
+@click.option("--jobs", type=click.IntRange(1, 10_000), metavar="N", help="Runs at once.")
+@click.option("--dry-run", is_flag=True, help="Check and list the runs, and start none.")
+@shared.executor_flag
+@shared.address_flag
+@shared.set_flag
+@shared.json_flag
+def command(
+    file: str,
+    out: str | None,
+    jobs: int | None,
+    dry_run: bool,
+    executor: str | None,
+    address: str | None,
+    assignments: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Carry out a batch of runs, or what is left of it."""
+    from workbench.experiments.sweeping import sweep
+
+    with shared.own_stdout():
+        runs = sweep(
+            file,
+            out,
+            jobs=jobs,
+            dry_run=dry_run,
+            executor=executor or "local",
+            address=address,
+            settings=shared.settings_from(assignments, {}),
+        )
+    failed = sum(run.status == "failed" for run in runs)
+    if as_json:
+        shared.print_json([asdict(run) for run in runs])
+    elif dry_run:
+        shared.print_rows((run.status, run.path) for run in runs)
+    else:
+        folder = Path(runs[0].path).parent
+        click.echo(f"{len(runs) - failed} of {len(runs)} runs are done: workbench compare {folder}")
+    sys.exit(1 if failed and not dry_run else 0)

@@ -1,0 +1,31 @@
+from dataclasses import asdict
+
+import click
+
+from workbench.cli import shared
+
+
+@click.command("tune")
+@click.argument("file")
+@click.option("--out", metavar="DIR", help="The folder of the study.  [default: runs/FILE]")
+@shared.set_flag
+@shared.json_flag
+def command(file: str, out: str | None, assignments: tuple[str, ...], as_json: bool) -> None:
+    """Search for good settings with Optuna, or go on with a search."""
+    from workbench.experiments.tuning import tune
+
+    with shared.own_stdout():
+        result = tune(file, out, settings=shared.settings_from(assignments, {}))
+    if as_json:
+        shared.print_json(asdict(result))
+        return
+    fresh = ", ".join(f"{value:.2f}" for value in result.returns.values())
+    shared.print_rows(
+        [
+            ("trials", ", ".join(f"{count} {name}" for name, count in result.trials.items())),
+            *((key, str(value)) for key, value in result.settings.items()),
+            ("in the search", result.trial_return),
+            ("on fresh seeds", f"{result.mean_return:.2f} ({fresh})"),
+            ("repeat it with", f"workbench run --config {result.config}"),
+        ]
+    )

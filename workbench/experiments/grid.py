@@ -1,0 +1,106 @@
+"""From a sweep file to the list of its runs."""
+
+import hashlib
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import Field, field_validator
+
+from workbench.config.options import Count, Options, validated
+from workbench.config.quantities import parse_count
+from workbench.config.schema import PLACE_KEYS
+from workbench.config.settings import Settings, merged, nested, plain, read_file
+from workbench.errors import UserError
+from workbench.state import leaves
+
+MAX_RUNS = 10_000
+_LONGEST_NAME = 80
+
+Spec = TypeVar("Spec", bound=Options)
+
+
+class SweepFile(Options):
+    base: dict[str, Any] = Field({}, description="Settings of every run.")
+    runs: list[dict[str, Any]] = Field([{}], min_length=1, description="Variants, each over base.")
+    grid: dict[str, Any] = Field(
+        {}, description="For any key, a list of values; all combinations run."
+    )
+    seeds: list[Count] | None = Field(
+        None, min_length=1, description="A list of seeds, or how many; unset, the base's one."
+    )
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _from_count(cls, value: Any) -> Any:
+        if value is None or isinstance(value, list):
+            return value
+        return list(range(min(parse_count(value), MAX_RUNS + 1)))
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str  # of its folder
+    settings: Settings
+
+
+def read_spec(model: type[Spec], source: str | Path | Mapping[str, Any]) -> Spec:
+    values = plain(source) if isinstance(source, Mapping) else read_file(Path(source))
+    try:
+        return validated(model, values)
+    except UserError as error:
+        if values.keys() - model.model_fields.keys():
+            raise UserError(f"{error} A run's own settings go under 'base'.") from None
+        raise
+
+
+def out_folder(source: str | Path | Mapping[str, Any], out: str | Path | None) -> Path:
+    """The same each time, so that the same command goes on where it stopped."""
+    if out is not None:
+        return Path(out).expanduser()
+    if isinstance(source, Mapping):
+        raise UserError("Without a file to name the folder after, give `out`.")
+    return Path("runs", Path(source).stem)
+
+
+def expand(spec: SweepFile, under: Settings, over: Settings) -> list[Variant]:
+    """`under` and `over` go beneath and above all that the file says."""
+    axes = dict(leaves(spec.grid))
+    for key, values in axes.items():
+        if not isinstance(values, list) or not values:
+            raise UserError(f"Bad grid.{key}: give a list of at least one value, not {values!r}.")
+    if spec.seeds and "seed" in axes:
+        raise UserError("Give the seeds in 'seeds' or in the grid, not in both.")
+    axes |= {"seed": spec.seeds} if spec.seeds else {}
+    if len(spec.runs) * math.prod(map(len, axes.values())) > MAX_RUNS:
+        raise UserError(f"This sweep has more than the limit of {MAX_RUNS:,} runs. Split it.")
+    variants = {}
+    for own in _combinations(spec.runs, axes):
+        settings = merged(under, nested(spec.base), own, over)
+        name = _folder_name(own, settings)
+        variants[name] = Variant(name, settings)
+    return list(variants.values())
+
+
+def _combinations(runs: list[Settings], axes: dict[str, list[Any]]) -> Iterator[Settings]:
+    for run, *values in itertools.product(runs, *axes.values()):
+        yield merged(nested(run), nested(dict(zip(axes, values, strict=True))))
+
+
+def _folder_name(own: Settings, settings: Settings) -> str:
+    """What sets the run apart, and a hash of all the rest, so that an edited file reuses no run."""
+    words = [
+        str(value) if key.endswith(".name") else f"{key.rpartition('.')[2]}={value}"
+        for key, value in leaves(own)
+        if key != "seed"
+    ]
+    label = re.sub(r"[^A-Za-z0-9=.+-]+", "_", " ".join(words)).strip("_.-")[:_LONGEST_NAME]
+    identity = {key: value for key, value in settings.items() if key not in (*PLACE_KEYS, "seed")}
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:8]
+    seed = re.sub(r"\W", "_", str(settings.get("seed", 0)))
+    return f"{label or 'run'}-{digest}-seed{seed}"

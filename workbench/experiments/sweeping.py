@@ -1,0 +1,183 @@
+"""Carrying out a sweep's runs, here or on a cluster."""
+
+import contextlib
+import tempfile
+from collections.abc import Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from workbench.config.plan import Plan, make_plan
+from workbench.config.settings import Settings, merged, nested
+from workbench.errors import RunError, UserError, describe
+from workbench.experiments.display import SweepDisplay
+from workbench.experiments.grid import SweepFile, Variant, expand, out_folder, read_spec
+from workbench.own import AgentChoice, EnvChoice, Extensions, adopt
+from workbench.registry import Registry
+from workbench.signals import Interrupted, catching_signals
+from workbench.state import sha256
+from workbench.storage.checkpoint import Summary, inspect
+from workbench.storage.run_folder import RunFolder
+from workbench.training import Inputs, rehearse, start_or_resume
+from workbench.workers.cluster import RayExecutor
+from workbench.workers.executors import LocalExecutor, usable_cores
+
+# The runs fill the cores between them, and share one display.
+_USUAL = {"workers": 0, "loggers": {"progress": False}}
+_REFRESH_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class SweepRun:
+    """One run of a sweep. `status` is a run's, or "planned" for one that has not started."""
+
+    path: str
+    settings: Settings
+    status: str
+    summary: Summary | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class _Job:
+    plan: Plan
+    folder: RunFolder
+    inputs: Inputs
+
+
+def sweep(
+    spec: str | Path | Mapping[str, Any],
+    out: str | Path | None = None,
+    *,
+    jobs: int | None = None,
+    dry_run: bool = False,
+    executor: str = "local",
+    address: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    env: EnvChoice | None = None,
+    agent: AgentChoice | None = None,
+    extensions: Extensions | None = None,
+) -> list[SweepRun]:
+    """Carry out every run of a sweep file, or of a dict like one, that is not finished in `out`.
+
+    `jobs` run at once: by default one for each core, or as many as the Ray cluster takes.
+    `settings` go over all others. A failed run is reported in the result and stops no other.
+    """
+    if executor not in ("local", "ray") or (jobs is not None and jobs < 1):
+        raise UserError("The executor must be local or ray, and jobs at least 1.")
+    names, registry = adopt(env, agent, (), extensions)
+    variants = expand(read_spec(SweepFile, spec), merged(_USUAL, names), nested(settings or {}))
+    root = out_folder(spec, out)
+    runs = [_as_found(variant, root) for variant in variants]
+    waiting = _checked_jobs(runs, registry)
+    if dry_run or not waiting:
+        return runs
+    pool: LocalExecutor | RayExecutor
+    if executor == "ray":
+        pool, jobs = RayExecutor(_Nothing, address, 1), jobs or len(waiting)
+    else:
+        jobs = jobs or usable_cores()
+        pool = LocalExecutor(_Nothing, jobs, threads=1, timeout=0)
+    _carry_out(runs, waiting, pool, jobs)
+    return runs
+
+
+def _as_found(variant: Variant, root: Path) -> SweepRun:
+    run = SweepRun(str(root / variant.name), variant.settings, "planned")
+    # A damaged run stays planned, and then fails by itself.
+    with contextlib.suppress(UserError):
+        summary = inspect(run.path)
+        return replace(run, status=summary.status, summary=summary)
+    return run
+
+
+def _checked_jobs(runs: list[SweepRun], registry: Registry) -> dict[int, _Job]:
+    """A job for each unfinished run, by its index. Each is built once, to show its mistakes now."""
+    jobs: dict[int, _Job] = {}
+    rehearsed: dict[str, Inputs] = {}
+    for index, run in enumerate(runs):
+        if run.status in ("finished", "solved"):
+            continue
+        folder, but_for_seed = RunFolder(Path(run.path)), run.path.rpartition("-seed")[0]
+        try:
+            plan = make_plan(run.settings, registry)
+            if but_for_seed not in rehearsed:
+                rehearsed[but_for_seed] = _shared(rehearse(plan, folder), rehearsed)
+        except UserError as error:
+            raise UserError(f"In the run {folder.path.name}: {error}") from error
+        jobs[index] = _Job(plan, folder, rehearsed[but_for_seed])
+    return jobs
+
+
+def _shared(inputs: Inputs, earlier: dict[str, Inputs]) -> Inputs:
+    """Thousands of runs mostly have the same assets, which need be in memory only once."""
+    latest = next(reversed(earlier.values()), inputs)
+    same = sha256(latest.assets or {}) == sha256(inputs.assets or {})
+    return replace(inputs, assets=latest.assets) if same else inputs
+
+
+def _carry_out(
+    runs: list[SweepRun], waiting: dict[int, _Job], pool: LocalExecutor | RayExecutor, at_once: int
+) -> None:
+    running: dict[Future[Any], int] = {}
+    display = SweepDisplay(len(runs), {i: job.plan.config.budget for i, job in waiting.items()})
+    with catching_signals() as request, contextlib.closing(display):
+        try:
+            while (waiting or running) and not request.signal_number:
+                while waiting and len(running) < at_once:
+                    job = waiting.pop(index := next(iter(waiting)))
+                    if isinstance(pool, RayExecutor):
+                        running[pool.submit(_run_elsewhere, job, job.folder.packed())] = index
+                    else:
+                        running[pool.submit(_run_here, job)] = index
+                for future in wait(running, _REFRESH_SECONDS, FIRST_COMPLETED).done:
+                    index = running.pop(future)
+                    runs[index] = run = _concluded(runs[index], future)
+                    display.ended(index, Path(run.path).name, run.status, run.summary, run.error)
+                display.refresh({index: Path(runs[index].path) for index in running.values()})
+        finally:
+            pool.close(gently=True)
+    if request.signal_number:
+        raise KeyboardInterrupt
+
+
+def _concluded(run: SweepRun, future: Future[Any]) -> SweepRun:
+    try:
+        result, files = future.result()
+        RunFolder(Path(run.path)).unpack(files)
+    except (UserError, RunError, OSError) as error:
+        result = describe(error)
+    if isinstance(result, str):
+        return replace(run, status="failed", summary=None, error=result)
+    return replace(run, status=result.status, summary=replace(result, path=run.path))
+
+
+class _Nothing:
+    """The resident of a worker whose jobs need none."""
+
+    def close(self) -> None:
+        return
+
+
+def _run_here(_: _Nothing, job: _Job) -> tuple[Summary | str, dict[str, bytes]]:
+    """The run's summary or its error, and no files."""
+    try:
+        return start_or_resume(job.plan, job.folder, job.inputs), {}
+    except Interrupted as interruption:
+        return interruption.summary, {}
+    except (UserError, RunError) as error:
+        return str(error), {}
+
+
+def _run_elsewhere(
+    resident: _Nothing, job: _Job, files: dict[str, bytes]
+) -> tuple[Summary | str, dict[str, bytes]]:
+    """On a machine that shares no folder with the driver: the run's files come and go back."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = RunFolder(Path(scratch))
+        folder.unpack(files)
+        result, _ = _run_here(resident, replace(job, folder=folder))
+        if isinstance(result, str):
+            result = result.replace(scratch, str(job.folder.path))
+        return result, folder.packed()
