@@ -8,7 +8,7 @@ The folder holds the NCERL benchmark's decoder.pth and recordings of its runner,
 import argparse
 import gzip
 import json
-import time
+import timeit
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,11 +25,9 @@ from workbench_olgen.terms import TERMS
 
 
 def mean_ms(function: Callable[[Any], object], inputs: Sequence[Any]) -> float:
-    function(inputs[0])
-    start = time.perf_counter()
-    for each in inputs:
-        function(each)
-    return 1000 * (time.perf_counter() - start) / len(inputs)
+    """Of the best of three passes, since a shared machine can only slow one down."""
+    passes = timeit.repeat(lambda: [function(each) for each in inputs], number=1, repeat=3)
+    return 1000 * min(passes) / len(inputs)
 
 
 def all_terms(grid: Grid) -> dict[str, Any]:

@@ -7,6 +7,8 @@ import numpy as np
 
 from workbench import Array, Trajectory
 
+_STEPS_A_FEATURE = 5
+
 
 def discounted_sums(values: Array, factor: float) -> Array:
     """For each step, the discounted sum of the values from there on."""
@@ -38,7 +40,12 @@ def linear_baseline_advantages(
     observations = observations.reshape(len(observations), -1).clip(-10, 10)
     lengths = [len(episode.rewards) for episode in episodes]
     times = np.concatenate([np.arange(length) for length in lengths])[:, None] / 100
-    features = np.hstack([observations, observations**2, times ** np.arange(4)])
+    powers = np.hstack([observations, observations**2])
+    # What a state is worth depends on how much of the episode is left.
+    features = np.hstack([powers, powers * times, times ** np.arange(4)])
+    if len(features) < _STEPS_A_FEATURE * features.shape[1]:
+        # So many features would fit the returns themselves, and leave no advantage to learn from.
+        features = times ** np.arange(4)
     returns = np.concatenate([discounted_sums(episode.rewards, gamma) for episode in episodes])
     ridge = features.T @ features + 1e-5 * np.eye(features.shape[1])
     fitted = features @ np.linalg.lstsq(ridge, features.T @ returns)[0]

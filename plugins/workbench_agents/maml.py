@@ -32,6 +32,7 @@ class MAMLOptions(MetaOptions):
         0.5, gt=0, description="Share of that size for steps beyond those trained for."
     )
     max_kl: float = Field(0.01, gt=0, description="Trust region of the outer step.")
+    anneal: bool = Field(False, description="Shrink that region to a tenth over the horizon.")
     first_order: bool = Field(False, description="Leave out the adaptation's second derivatives.")
     std: float = Field(1.0, gt=0, description="The first spread of continuous actions.")
 
@@ -40,6 +41,7 @@ class Steps(NamedTuple):
     observations: Tensor
     actions: Tensor
     advantages: Tensor
+    log_probs: Tensor  # under the policy that took the actions
 
     def thinned(self, rng: np.random.Generator) -> "Steps":
         rows = torch.from_numpy(rng.permutation(len(self.actions))[:_CURVATURE_STEPS])
@@ -61,51 +63,51 @@ class MAML(MetaAgent):
     def adapt(self, actor: Actor, episodes: Sequence[Trajectory], step: int) -> Actor:
         adapted = copy.deepcopy(actor)
         assert isinstance(adapted, StochasticActor)
-        parameters = self.inner_step(parameters_of(adapted), self.steps(episodes), step, False)
-        _assign(adapted, parameters)
+        parameters = parameters_of(adapted)
+        _assign(adapted, self.inner_step(parameters, self.steps(episodes, parameters), step, False))
         return adapted
 
     def update(self, tasks: Sequence[Sequence[Sequence[Trajectory]]], progress: float) -> Metrics:
         options: MAMLOptions = self.options
-        samples = [[self.steps(episodes) for episodes in task] for task in tasks]
-        start, second_order = parameters_of(self.actor), not options.first_order
-
-        gradient, sampled_by = torch.zeros_like(start), []
-        for rounds in samples:
-            adapted = self.adapted(start, rounds, second_order)
-            with torch.no_grad():
-                sampled_by.append(self.policy(adapted, rounds[-1]))
-            gain = self.surrogate(self.policy(adapted, rounds[-1]), sampled_by[-1], rounds[-1])
-            gradient += torch.autograd.grad(gain, start)[0] / len(samples)
+        start = parameters_of(self.actor)
+        gradient, samples = torch.zeros_like(start), []
+        for task in tasks:
+            parameters, rounds = start, [self.steps(task[0], start)]
+            for step, episodes in enumerate(task[1:]):
+                parameters = self.inner_step(parameters, rounds[-1], step, not options.first_order)
+                rounds.append(self.steps(episodes, parameters))
+            gain = surrogate(self.policy(parameters, rounds[-1].observations), rounds[-1])
+            gradient += torch.autograd.grad(gain, start)[0] / len(tasks)
+            samples.append((rounds, self.policy(parameters.detach(), rounds[-1].observations)))
 
         def gain_and_kl(candidate: Tensor) -> tuple[float, float]:
             gain = kl = 0.0
-            for rounds, old in zip(samples, sampled_by, strict=True):
-                new = self.policy(self.adapted(candidate, rounds, False).detach(), rounds[-1])
-                gain += float(self.surrogate(new, old, rounds[-1]) - rounds[-1].advantages.mean())
+            for rounds, old in samples:
+                adapted, last = self.adapted(candidate, rounds, False).detach(), rounds[-1]
+                new = self.policy(adapted, last.observations)
+                gain += float(surrogate(new, last) - last.advantages.mean())
                 kl += float(kl_divergence(old, new).mean())
             return gain / len(samples), kl / len(samples)
 
-        kl = torch.stack([self._kl_from_itself(start, rounds) for rounds in samples]).mean()
-        step = natural_step(start, gradient, kl, options.max_kl)
-        reached, gained, moved = backtrack(start, step, gain_and_kl, options.max_kl)
+        kl = torch.stack([self._kl_from_itself(start, rounds) for rounds, _ in samples]).mean()
+        max_kl = options.max_kl * (1 - 0.9 * progress * options.anneal)
+        full_step = natural_step(start, gradient, kl, max_kl)
+        reached, gained, moved = backtrack(start, full_step, gain_and_kl, max_kl)
         _assign(self.actor, reached)
-        entropy = float(torch.stack([old.entropy().mean() for old in sampled_by]).mean())
+        entropy = float(torch.stack([old.entropy().mean() for _, old in samples]).mean())
         return {"gain": gained, "kl": moved, "entropy": entropy, "gradient": float(gradient.norm())}
 
-    def steps(self, episodes: Sequence[Trajectory]) -> Steps:
-        advantages = linear_baseline_advantages(
-            episodes, self.options.gamma, self.options.gae_lambda
-        )
-        observations = np.concatenate([episode.observations[:-1] for episode in episodes])
-        return Steps(
-            torch.from_numpy(observations).flatten(1),
-            torch.from_numpy(np.concatenate([episode.actions for episode in episodes])),
-            torch.from_numpy(advantages).float(),
-        )
+    def steps(self, episodes: Sequence[Trajectory], played_by: Tensor) -> Steps:
+        options: MAMLOptions = self.options
+        advantages = linear_baseline_advantages(episodes, options.gamma, options.gae_lambda)
+        seen = np.concatenate([episode.observations[:-1] for episode in episodes])
+        observations = torch.from_numpy(seen).flatten(1)
+        actions = torch.from_numpy(np.concatenate([episode.actions for episode in episodes]))
+        log_probs = self.policy(played_by.detach(), observations).log_prob(actions)
+        return Steps(observations, actions, torch.from_numpy(advantages).float(), log_probs)
 
-    def policy(self, parameters: Tensor, steps: Steps) -> Distribution:
-        outputs = run_mlp(parameters, self._sizes, self.options.activation, steps.observations)
+    def policy(self, parameters: Tensor, observations: Tensor) -> Distribution:
+        outputs = run_mlp(parameters, self._sizes, self.options.activation, observations)
         if self.context.discrete:
             return Categorical(logits=outputs, validate_args=False)
         std = parameters[-self.context.action_size :].exp()
@@ -115,7 +117,7 @@ class MAML(MetaAgent):
         """One policy-gradient step. If `second_order`, autograd sees through its gradient."""
         options: MAMLOptions = self.options
         rate = options.inner_rate * (options.later_rate if step >= options.adaptation_steps else 1)
-        gain = (self.policy(parameters, steps).log_prob(steps.actions) * steps.advantages).mean()
+        gain = surrogate(self.policy(parameters, steps.observations), steps)
         (gradient,) = torch.autograd.grad(gain, parameters, create_graph=second_order)
         return parameters + rate * gradient
 
@@ -125,17 +127,23 @@ class MAML(MetaAgent):
             parameters = self.inner_step(parameters, steps, step, second_order)
         return parameters
 
-    @staticmethod
-    def surrogate(new: Distribution, old: Distribution, steps: Steps) -> Tensor:
-        ratios = (new.log_prob(steps.actions) - old.log_prob(steps.actions)).exp()
-        return (ratios * steps.advantages).mean()
-
     def _kl_from_itself(self, start: Tensor, rounds: Sequence[Steps]) -> Tensor:
         """Zero, but its second derivative is the adapted policy's Fisher matrix."""
         rounds = [steps.thinned(self.context.rng) for steps in rounds]
         adapted = self.adapted(start, rounds, not self.options.first_order)
-        old, new = self.policy(adapted.detach(), rounds[-1]), self.policy(adapted, rounds[-1])
+        old, new = (
+            self.policy(each, rounds[-1].observations) for each in (adapted.detach(), adapted)
+        )
         return kl_divergence(old, new).mean()
+
+
+def surrogate(policy: Distribution, steps: Steps) -> Tensor:
+    """The likelihood-ratio objective, whose gradient is the policy gradient.
+
+    Unlike that of log probabilities, its second derivative allows for a changed policy taking
+    other actions (Rothfuss et al., 2019).
+    """
+    return ((policy.log_prob(steps.actions) - steps.log_probs).exp() * steps.advantages).mean()
 
 
 def parameters_of(actor: StochasticActor) -> Tensor:

@@ -6,7 +6,7 @@ _PENDULUM = {
     "eval": {"episodes": 50},
     "agent": {"hidden": [64, 64], "gamma": 0.98, "learning_rate": 1e-3},
 }
-_CONTROL_DQN = {"hidden": [256, 256], "n_step": 3, "anneal": True}
+_CONTROL_DQN = {"n_step": 3, "anneal": True}
 
 PRESETS: dict[tuple[str, str], dict[str, Any]] = {
     ("Pendulum-v1", "sac"): _PENDULUM,
@@ -39,6 +39,7 @@ PRESETS: dict[tuple[str, str], dict[str, Any]] = {
         "eval": {"every": 2500, "episodes": 20},
         "agent": {
             **_CONTROL_DQN,
+            "hidden": [256, 256],
             "learning_rate": 2.3e-3,
             "batch_size": 64,
             "update_every": 2,
@@ -54,9 +55,9 @@ PRESETS: dict[tuple[str, str], dict[str, Any]] = {
             **_CONTROL_DQN,
             "learning_rate": 6.3e-4,
             "batch_size": 128,
-            "update_every": 2,
+            "update_every": 4,
             "buffer_size": 50_000,
-            "target_every": 125,
+            "target_every": 64,
             "final_epsilon": 0.1,
             "exploration": 0.12,
         },

@@ -32,5 +32,6 @@ def register_envs(register: Register) -> None:
 
 @hookimpl
 def register_presets(register: RegisterPreset) -> None:
-    navigation = {"agent": {"inner_rate": 0.5}, "eval": {"episodes": 40}, "window": 400}
-    register(navigation, env="navigation2d", agent="maml")
+    agent = {"episodes": 40, "inner_rate": 0.25, "anneal": True}
+    settings = {"agent": agent, "eval": {"episodes": 40}, "window": 800}
+    register(settings, env="navigation2d", agent="maml")

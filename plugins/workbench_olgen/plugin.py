@@ -17,6 +17,8 @@ _OFF_POLICY = {
     "warmup": 2000,
     "buffer_size": 300_000,
 }
+# With more noise, the noise alone makes the novelty, and the deterministic policy repeats itself.
+_ON_POLICY = {"gamma": 0.5, "std": 0.2}
 _PRESETS: dict[str | None, dict[str, Any]] = {
     None: {"loggers": ["levels"]},
     "sac": {"agent": _OFF_POLICY | {"temperature": 0.01, "target_entropy": -35}},
@@ -24,10 +26,15 @@ _PRESETS: dict[str | None, dict[str, Any]] = {
     "ppo": {
         "num_envs": 8,
         "normalize": {"rewards": True},
-        "agent": {"rollout": 100, "batch_size": 200, "gamma": 0.7, "gae_lambda": 0.8, "std": 0.5},
+        "agent": _ON_POLICY
+        | {"rollout": 100, "batch_size": 200, "gae_lambda": 0.8, "learning_rate": 1e-3},
     },
     "cmaes": {"normalize": {"observations": False}, "agent": {"sigma": 0.05}},
-    "maml": {"agent": {"tasks": 5, "episodes": 4, "gamma": 0.7, "std": 0.5, "max_kl": 0.1}},
+    "maml": {
+        "agent": _ON_POLICY
+        | {"tasks": 4, "episodes": 3, "inner_rate": 0.01, "activation": "tanh", "max_kl": 0.1},
+        "window": 24,
+    },
 }
 
 

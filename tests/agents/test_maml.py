@@ -4,7 +4,8 @@ import torch
 
 import workbench
 from helpers import cli_json
-from workbench_agents.maml import MAML, Steps, parameters_of
+from workbench_agents.advantages import linear_baseline_advantages
+from workbench_agents.maml import MAML, Steps, parameters_of, surrogate
 from workbench_envs.navigation import Point, Points
 
 
@@ -17,15 +18,19 @@ def test_the_meta_gradient_matches_finite_differences(discrete, adaptations):
 
     def random_steps():
         actions = rng.integers(2, size=20) if discrete else rng.normal(size=(20, 2))
-        return Steps(*map(torch.tensor, (rng.normal(size=(20, 3)), actions, rng.normal(size=20))))
+        return Steps(
+            *map(
+                torch.tensor,
+                (rng.normal(size=(20, 3)), actions, rng.normal(size=20), -rng.uniform(1, 3, 20)),
+            )
+        )
 
     rounds = [random_steps() for _ in range(adaptations + 1)]
     start = parameters_of(agent.actor).double()
-    old = agent.policy(agent.adapted(start, rounds, False).detach(), rounds[-1])
 
     def gain(parameters, second_order=True):
-        new = agent.policy(agent.adapted(parameters, rounds, second_order), rounds[-1])
-        return agent.surrogate(new, old, rounds[-1])
+        new = agent.policy(agent.adapted(parameters, rounds, second_order), rounds[-1].observations)
+        return surrogate(new, rounds[-1])
 
     nudges = 1e-6 * torch.eye(len(start), dtype=torch.float64)
     numeric = torch.tensor([(gain(start + d) - gain(start - d)).item() / 2e-6 for d in nudges])
@@ -35,6 +40,7 @@ def test_the_meta_gradient_matches_finite_differences(discrete, adaptations):
 
 
 SMALL = {"agent.tasks": 10, "agent.episodes": 10, "agent.hidden": [32, 32], "workers": 0}
+SMALL |= {"agent.inner_rate": 0.5, "agent.anneal": False}
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +105,11 @@ def test_the_cheetahs_tasks_change_only_the_reward(train):
     paid, velocity = running("halfcheetah-direction", -1)
     assert paid == -velocity != 0
     assert running("halfcheetah-velocity", 1.5) == (-abs(velocity - 1.5), velocity)
+
+
+def test_a_baseline_with_more_features_than_steps_does_not_swallow_the_signal():
+    rng = np.random.default_rng(0)
+    rewards = rng.normal(size=(3, 50))
+    episodes = [workbench.Trajectory(rng.normal(size=(51, 100)), r, r, False) for r in rewards]
+    advantages = linear_baseline_advantages(episodes, gamma=0, gae_lambda=1)
+    assert np.corrcoef(advantages, rewards.ravel())[0, 1] > 0.95

@@ -127,6 +127,11 @@ def test_an_exception_in_a_worker_shows_its_own_traceback(toy_folder, train):
         train(Late, "sac", 10, env__late=True, workers=1)
 
 
+def test_an_environment_in_a_subprocess_is_found_and_shows_its_own_traceback(train):
+    with pytest.raises(RunError, match=r'(?s)toys.py", line \d+, in step.*the toy broke'):
+        train("toys:Counter-v0", "ppo", 10, vector="subprocess", env__kwargs={"fails_at": 5})
+
+
 @pytest.mark.parametrize(
     ("kwargs", "message", "steps"),
     [("fails_at=25", "ZeroDivisionError: the toy broke", 20), ("reward='nan'", "reward of nan", 0)],

@@ -120,4 +120,7 @@ def test_a_stored_wrapper_needs_trust_and_load_policy_does_not(train):
     summary = train("CartPole-v1", "random", 5, wrappers=["toys:Doubled"])
     with pytest.raises(UserError, match="toys:Doubled"):
         workbench.evaluate(summary.path)
+    with pytest.raises(UserError, match="toys:Doubled"):
+        workbench.evaluate(summary.path, settings={"env.name": "CartPole-v1"})
+    assert workbench.evaluate(summary.path, settings={"wrappers": ["toys:Doubled"]}).mean_return > 0
     assert workbench.load_policy(summary.path).act(np.zeros(4)) in (0, 1)

@@ -36,11 +36,18 @@ def check(risks: Iterator[Risk], named_again: Settings, registry: Registry) -> N
     named = dict(leaves(named_again))
     for key, value in risks:
         # The key alone is not enough: `eval.env` can store a second value under it.
-        if not (str(value) in str(named.get(key, "")) or _is_from_plugin(value, registry)):
+        if not (_names(named.get(key), value) or _is_from_plugin(value, registry)):
             raise UserError(
                 f"This run's files set {key} to {value!r}, which could run code or reach another "
                 f"machine.\nIf you trust them, pass --trust (trust=True), or --set {key} yourself."
             )
+
+
+def _names(given: Any, value: Any) -> bool:
+    """Whether the user gave this value, by itself or in a list of wrappers."""
+    items = given if isinstance(given, list) else []
+    names = [item.get("name") if isinstance(item, dict) else item for item in items]
+    return any(str(each) == str(value) for each in (given, *names))
 
 
 def _is_from_plugin(value: Any, registry: Registry) -> bool:
