@@ -18,7 +18,7 @@ _OFF_POLICY = {
     "buffer_size": 300_000,
 }
 # With more noise, the noise alone makes the novelty, and the deterministic policy repeats itself.
-_ON_POLICY = {"gamma": 0.5, "std": 0.2}
+_STD = 0.2
 _PRESETS: dict[str | None, dict[str, Any]] = {
     None: {"loggers": ["levels"]},
     "sac": {"agent": _OFF_POLICY | {"temperature": 0.01, "target_entropy": -35}},
@@ -26,14 +26,27 @@ _PRESETS: dict[str | None, dict[str, Any]] = {
     "ppo": {
         "num_envs": 8,
         "normalize": {"rewards": True},
-        "agent": _ON_POLICY
-        | {"rollout": 100, "batch_size": 200, "gae_lambda": 0.8, "learning_rate": 1e-3},
+        "agent": {
+            "gamma": 0.5,
+            "std": _STD,
+            "rollout": 100,
+            "batch_size": 200,
+            "gae_lambda": 0.8,
+            "learning_rate": 1e-3,
+        },
     },
     "cmaes": {"normalize": {"observations": False}, "agent": {"sigma": 0.05}},
     "maml": {
-        "agent": _ON_POLICY
-        | {"tasks": 4, "episodes": 3, "inner_rate": 0.01, "activation": "tanh", "max_kl": 0.1},
         "window": 24,
+        "agent": {
+            "gamma": 0.3,
+            "std": _STD,
+            "tasks": 3,
+            "episodes": 3,
+            "inner_rate": 0.01,
+            "activation": "tanh",
+            "max_kl": 0.5,
+        },
     },
 }
 
