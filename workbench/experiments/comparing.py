@@ -115,9 +115,8 @@ def _distinction(own: Settings, everyones: list[Settings]) -> Settings:
 
     alike = [other for other in everyones if all(other[name] == own[name] for name in _NAMES)]
     always = {"agent.name", *(key for key in ("env.name", "budget") if differs(key, everyones))}
-    rest = {key for key in own if differs(key, everyones if key.startswith("env.") else alike)}
-    if "env.name" in always:
-        rest = {key for key in own if differs(key, alike)}
+    env_peers = alike if "env.name" in always else everyones
+    rest = {key for key in own if differs(key, env_peers if key.startswith("env.") else alike)}
     return {key: own[key] for key in (*_NAMES, *own) if key in always | rest}
 
 
