@@ -8,13 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench_olgen.platformer.frame import run_frame
+from workbench_olgen.platformer.futures import FRAMES_A_MOVE, MOVES, NO_MOVE, NODES_A_FRAME, forget
 from workbench_olgen.platformer.game import Game
 from workbench_olgen.platformer.jit import entry_point
 from workbench_olgen.platformer.search import (
-    FRAMES_A_MOVE,
-    MOVES,
-    NO_MOVE,
-    NODES_A_FRAME,
     Search,
     best_move,
     new_search,
@@ -43,7 +40,7 @@ def _play(
     """Play whole moves until the game ends, `path` is full or x passes `until_x`; count frames."""
     game, runner, frames = games[0], runners[0], 0
     now = game.now
-    search.games[0].saw_end = False
+    search.known.games[0].saw_end = False
     while now.status == Status.RUNNING and frames + FRAMES_A_MOVE <= len(path):
         start_search(search, game, level, runner.move)
         for _ in range(1 if runner.move == NO_MOVE else FRAMES_A_MOVE):
@@ -61,7 +58,7 @@ def _play(
         commit_changes(game, level)
         if now.player.x > until_x:
             break
-    game.saw_end |= search.games[0].saw_end
+    game.saw_end |= search.known.games[0].saw_end
     return frames
 
 
@@ -118,6 +115,7 @@ def _play_on(
     while True:
         start = restarts[-1] if restarts else 0
         game, runner = Game(grid[:, start:]), np.zeros(1, RUNNER)
+        forget(_memory.search.known)
         if resume_from:
             _restore(resume_from, game, runner)
             resume_from = None

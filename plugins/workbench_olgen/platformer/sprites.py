@@ -28,11 +28,13 @@ def spawn_in_view(game: Record, level: Records, camera: f32) -> None:
     first = max(int(camera) // TILE - 1, 0)
     last = min(int(camera + f32(SCREEN)) // TILE + 1, len(level) - 1)
     cannons_fire = now.tick % CANNON_PERIOD == 0
-    if cannons_fire or first < now.first_seen_column or last > now.last_seen_column:
-        for column in range(first, last + 1):
-            is_new = not now.first_seen_column <= column <= now.last_seen_column
-            if cannons_fire or (is_new and level[column].has_spawns):
-                _visit_column(game, level, column, is_new, cannons_fire)
+    # With the cannons quiet, only columns that have just come into view matter.
+    start = first if cannons_fire or first < now.first_seen_column else now.last_seen_column + 1
+    end = last if cannons_fire or last > now.last_seen_column else now.first_seen_column - 1
+    for column in range(max(start, first), min(end, last) + 1):
+        is_new = not now.first_seen_column <= column <= now.last_seen_column
+        if cannons_fire or (is_new and level[column].has_spawns):
+            _visit_column(game, level, column, is_new, cannons_fire)
     now.first_seen_column, now.last_seen_column = first, last
 
 
@@ -70,6 +72,9 @@ def _has_sprite_from(game: Record, cell: int) -> bool:
 def update_listed(game: Record, level: Records, index: int) -> None:
     """Update a sprite of the list, from memory if it is a walker whose move is known."""
     sprite = game.sprites[index]
+    if sprite.kind == Kind.PLANT:
+        _update_plant(sprite, game.now.player)
+        return
     known = game.known_moves[(8 * game.now.tick + index) & KNOWN_MOVES - 1]
     memorable = is_walker(sprite) and not game.now.reshaped
     if memorable and known.era == game.era and _walks_alike(sprite, known.before):
@@ -155,7 +160,7 @@ def _walk(game: Record, level: Records, sprite: Record) -> None:
 
 @inlined
 def _plant_home(cell: int) -> int:
-    return TILE * (cell % ROWS) + 18
+    return TILE * (cell & ROWS - 1) + 18
 
 
 @inlined

@@ -151,6 +151,7 @@ GAME = record(
     born="i4",  # sprites born in this frame, kept after the others until it ends
     change_count="i4",
     saw_end="?",  # whether any frame so far depended on where the level ends
+    heeded_jump="?",  # whether any frame so far depended on the jump button
     sprites=(BODY, MAX_SPRITES),
     changes=(CHANGE, MAX_CHANGES),
 )
