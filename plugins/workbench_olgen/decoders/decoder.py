@@ -15,8 +15,8 @@ from workbench_olgen.played import PlayedLevel
 BUNDLED = Path(__file__).with_name("bundled.h5")
 NETWORKS = {"columns": columns, "sagan": sagan}
 START_COUNT = 500
-# Small batches keep the attention maps in the processor's cache.
-_BATCH = {"columns": 64, "sagan": 1}
+# Larger batches would not fit in the processor's cache.
+_BATCH = {"columns": 64, "sagan": 8}
 
 
 @dataclass

@@ -1,12 +1,11 @@
 """The network of the NCERL benchmark's decoder: a GAN generator with self-attention."""
 
-import functools
 from collections.abc import Mapping
 from types import ModuleType
 
 import numpy as np
 
-from workbench import Array
+from workbench_olgen.decoders.kernels import add_patches, softmax_of_keys
 from workbench_olgen.decoders.tiles import CLASSES, LATENT_SIZE, Tensor
 
 # By its place in the published module: input channels, output channels, kernel, stride, padding.
@@ -39,24 +38,18 @@ def _convolve(
     xp: ModuleType, weights: Mapping[str, Tensor], place: int, image: Tensor, side: int
 ) -> Tensor:
     """A transposed convolution: each pixel makes a patch, and overlapping patches add up."""
-    _, outputs, kernel, stride, padding = CONVOLUTIONS[place]
-    patches = (image @ weights[f"{place}_weight"]).reshape(-1, (side * kernel) ** 2, outputs)
-    patches = xp.concatenate([patches, xp.zeros_like(patches[:, :1])], 1)
-    sources = xp.asarray(_patch_cells(side, kernel, stride, padding))
-    return patches[:, sources].sum(1) + weights[f"{place}_bias"]
-
-
-@functools.cache
-def _patch_cells(side: int, kernel: int, stride: int, padding: int) -> Array:
-    """For each output pixel, a column of the patch cells on it, filled up with the zero cell."""
+    inputs, outputs, kernel, stride, padding = CONVOLUTIONS[place]
+    weight, bias = weights[f"{place}_weight"], weights[f"{place}_bias"]
+    if xp is not np:
+        planes = image.reshape(-1, side, side, inputs).permute(0, 3, 1, 2)
+        filters = weight.reshape(inputs, kernel, kernel, outputs).permute(0, 3, 1, 2)
+        return xp.conv_transpose2d(planes, filters, bias, stride, padding).flatten(2).mT
+    patches = (image.reshape(-1, inputs) @ weight).reshape(-1, side, side, kernel, kernel * outputs)
     out_side = (side - 1) * stride - 2 * padding + kernel
-    sources: list[list[int]] = [[] for _ in range(out_side**2)]
-    for cell, (y, x, down, across) in enumerate(np.ndindex(side, side, kernel, kernel)):
-        row, column = stride * y + down - padding, stride * x + across - padding
-        if 0 <= row < out_side and 0 <= column < out_side:
-            sources[row * out_side + column].append(cell)
-    most, zero = max(map(len, sources)), (side * kernel) ** 2
-    return np.array([cells + [zero] * (most - len(cells)) for cells in sources]).T.copy()
+    result = np.empty((len(image), out_side, out_side * outputs), np.float32)
+    result[:] = np.tile(bias, out_side)
+    add_patches(patches, stride, padding, result)
+    return result.reshape(len(image), -1, outputs)
 
 
 def _attend(xp: ModuleType, weights: Mapping[str, Tensor], place: int, image: Tensor) -> Tensor:
@@ -64,7 +57,14 @@ def _attend(xp: ModuleType, weights: Mapping[str, Tensor], place: int, image: Te
         image @ weights[f"{place}_{part}_weight"] + weights[f"{place}_{part}_bias"]
         for part in ("query", "key", "value")
     )
-    products = key @ query.swapaxes(1, 2)
-    # Far smaller shares add nothing, and would be slow denormal numbers.
-    shares = xp.exp((products - xp.amax(products, 1)[:, None]).clip(-60))
-    return image + (shares.swapaxes(1, 2) @ value) / shares.sum(1)[..., None]
+    if xp is not np:
+        return image + (query @ key.mT).softmax(2) @ value
+    # One segment at a time keeps the products in the processor's cache.
+    attended, (highest, totals) = np.empty_like(image), np.empty((2, *image.shape[:2]), np.float32)
+    for index in range(len(image)):
+        shares = key[index] @ query[index].T
+        softmax_of_keys(shares, highest[index], totals[index])
+        np.matmul(shares.T, value[index], out=attended[index])
+    attended /= totals[..., None]
+    attended += image
+    return attended
