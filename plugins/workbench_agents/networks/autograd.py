@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from workbench import Array, State
-from workbench_agents.networks.base import Network
+from workbench_agents.networks.base import Network, Parameters
+from workbench_agents.networks.kernels import BETAS, FLOOR
 from workbench_agents.networks.mlp import Mlp, named_layers, split_layers
 
 
@@ -80,6 +81,15 @@ class AutogradNetwork(Network):
     def _gradients(self, inputs: Sequence[Tensor], output_gradient: Array) -> Sequence[Tensor]:
         seed = self._from_array(output_gradient)
         return torch.autograd.grad(self._outputs, inputs, seed, materialize_grads=True)
+
+    def _descend(self, rate: float, epsilon: float) -> None:
+        first, second = self._moments
+        first.lerp_(self.gradient + FLOOR, 1 - BETAS[0])
+        second.lerp_((self.gradient + FLOOR).square_(), 1 - BETAS[1])
+        self.values.addcdiv_(first, second.sqrt().add_(epsilon), value=-rate)
+
+    def follow(self, leader: Parameters, share: float) -> None:
+        self.values.lerp_(leader.values, share)
 
     def weights(self) -> State:
         return {name: self._to_array(tensor) for name, tensor in self._named().items()}

@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench import Array, State
+from workbench_agents.networks import kernels
+from workbench_agents.networks.kernels import BETAS
 
 if TYPE_CHECKING:
     import torch
 
-_BETAS = (0.9, 0.999)
 _EPSILON = 1e-8
-# Too small to move a weight, but it keeps a dead unit's moments from becoming denormal numbers,
-# on which many processors are far slower.
-_FLOOR = 1e-15
 
 
 class Parameters:
@@ -28,31 +26,20 @@ class Parameters:
         self._steps = 0
 
     def step(self, rate: float) -> None:
-        """One step of Adam down `gradient`, which this overwrites."""
+        """One step of Adam down `gradient`."""
         if not self._moments:
             self._moments = [self.values * 0, self.values * 0]
-        (first, second), scratch = self._moments, self.gradient
         self._steps += 1
-        scratch *= 1 - _BETAS[0]
-        scratch += _FLOOR
-        first *= _BETAS[0]
-        first += scratch
-        scratch *= scratch
-        scratch *= (1 - _BETAS[1]) / (1 - _BETAS[0]) ** 2
-        second *= _BETAS[1]
-        second += scratch
-        first_bias, second_bias = (1 - beta**self._steps for beta in _BETAS)
-        spread = second**0.5
-        spread += _EPSILON * math.sqrt(second_bias)
-        spread *= first_bias / math.sqrt(second_bias)
-        change = first / spread
-        change *= rate
-        self.values -= change
+        first_bias, second_bias = (1 - beta**self._steps for beta in BETAS)
+        root = math.sqrt(second_bias)
+        self._descend(rate * root / first_bias, _EPSILON * root)
+
+    def _descend(self, rate: float, epsilon: float) -> None:
+        kernels.adam(self.values, self.gradient, *self._moments, rate, epsilon)
 
     def follow(self, leader: "Parameters", share: float) -> None:
         """Move this share of the way to the leader's values."""
-        self.values *= 1 - share
-        self.values += share * leader.values
+        kernels.blend(self.values, leader.values, share)
 
     def weights(self) -> State:
         return {"values": self.values}
@@ -89,7 +76,8 @@ class Network(Parameters, ABC):
         """Set `gradient`."""
 
     @abstractmethod
-    def action_gradient(self, output_gradient: Array) -> Array: ...
+    def action_gradient(self, output_gradient: Array) -> Array:
+        """The gradient for each row's action."""
 
     @abstractmethod
     def copy(self) -> "Network": ...

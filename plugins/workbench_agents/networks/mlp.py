@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench import Array, State
+from workbench_agents.networks import kernels
 from workbench_agents.networks.base import Network
 
 if TYPE_CHECKING:
@@ -74,34 +75,37 @@ class Mlp(Network):
             np.dot(self._inputs[index].T, gradient, out=weight_gradient)
             np.dot(ones, gradient, out=bias_gradient)
             if index:
-                gradient = self._carry_back(gradient, index)
+                gradient = self._carry_back(gradient, index, self._inputs[index])
 
     def action_gradient(self, output_gradient: Array) -> Array:
-        gradient = output_gradient.astype(np.float32, copy=False)
+        # Of twin critics, each answers for about half of the rows.
+        rows = np.flatnonzero(output_gradient.any(1))
+        gradient = output_gradient[rows].astype(np.float32, copy=False)
         for index in reversed(range(1, len(self._layers))):
-            gradient = self._carry_back(gradient, index)
-        by_action: Array = np.dot(gradient, self._layers[0][0][-self._action_size :].T)
+            gradient = self._carry_back(gradient, index, self._inputs[index].take(rows, 0))
+        by_action = np.zeros((len(output_gradient), self._action_size), np.float32)
+        by_action[rows] = np.dot(gradient, self._layers[0][0][-self._action_size :].T)
         return by_action
 
     def _run(self, observations: Array, actions: Array | None) -> list[Array]:
         signal = observations.reshape(len(observations), -1)
         signals = [signal if actions is None else np.concatenate([signal, actions], axis=1)]
         for index, (weight, bias) in enumerate(self._layers, start=1):
-            signal = np.dot(signals[-1], weight)
-            signal += bias
-            if index < len(self._layers) and self.activation == "relu":
-                # Against a row, and not the number 0, numpy takes its vectorised loop.
-                np.maximum(signal, np.zeros(len(bias), np.float32), out=signal)
-            elif index < len(self._layers):
-                np.tanh(signal, out=signal)
+            signal, is_hidden = np.dot(signals[-1], weight), index < len(self._layers)
+            if is_hidden and self.activation == "relu":
+                kernels.bias_and_relu(signal, bias)
+            else:
+                signal += bias
+                if is_hidden:
+                    np.tanh(signal, out=signal)
             signals.append(signal)
         return signals
 
-    def _carry_back(self, gradient: Array, index: int) -> Array:
-        """From a layer's output to its input, before the activation."""
-        activated = self._inputs[index]
+    def _carry_back(self, gradient: Array, index: int, activated: Array) -> Array:
+        """From a layer's output to its input, before the activation that gave `activated`."""
         carried: Array = np.dot(gradient, self._layers[index][0].T)
-        carried *= activated > 0 if self.activation == "relu" else 1 - activated * activated
+        through = kernels.through_relu if self.activation == "relu" else kernels.through_tanh
+        through(carried, activated)
         return carried
 
     def weights(self) -> State:
