@@ -21,7 +21,7 @@ from workbench_olgen.designer import survey
 from workbench_olgen.platformer.text import Grid, parse_level
 from workbench_olgen.played import PlayedLevel
 from workbench_olgen.rewards import term_values
-from workbench_olgen.terms import TERMS
+from workbench_olgen.terms import BENCHMARK_TERMS
 
 
 def mean_ms(function: Callable[[Any], object], inputs: Sequence[Any]) -> float:
@@ -33,7 +33,8 @@ def mean_ms(function: Callable[[Any], object], inputs: Sequence[Any]) -> float:
 def all_terms(grid: Grid) -> dict[str, Any]:
     level = PlayedLevel(grid)
     return {
-        name: term_values(term, level, range(1, level.segments)) for name, term in TERMS.items()
+        name: term_values(term, level, range(1, level.segments))
+        for name, term in BENCHMARK_TERMS.items()
     }
 
 
@@ -56,7 +57,7 @@ def report_agreement(recordings: Path) -> None:
     print(f"playing a level: {mean_ms(PlayedLevel, grids):.1f} ms")
     print(f"with all five terms: {mean_ms(all_terms, grids):.1f} ms")
     ours = [all_terms(grid) for grid in grids]
-    for name in TERMS:
+    for name in BENCHMARK_TERMS:
         gaps = np.abs(
             [mine[name] - case["terms"][name] for mine, case in zip(ours, cases, strict=True)]
         )

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from workbench import AgentContext, Array, Batch, Count, Metrics, OffPolicyAgent, OffPolicyOptions
 from workbench_agents.actors import NetworkActor
-from workbench_agents.learner import Learner
+from workbench_agents.learner import Learner, annealed
 from workbench_agents.networks import NetworkOptions, Width, make_network
 from workbench_agents.networks.base import Network, Parameters, clip_gradients
 
@@ -86,7 +86,7 @@ class DQN(Learner, OffPolicyAgent):
         by_q[rows, batch.actions] = batch.weights * slopes / len(rows)
         self.network.backward(self._output_gradient(by_q))
         clip_gradients([self.network], _MAX_GRADIENT_NORM)
-        rate = options.learning_rate * (1 - 0.9 * progress * options.anneal)
+        rate = options.learning_rate * annealed(progress, options.anneal)
         self.network.step(rate)
         return {
             "loss/critic": float(np.mean(batch.weights * slopes * (errors - slopes / 2))),

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
 
@@ -32,43 +33,55 @@ class Learner(Agent):
             part.load_optimiser_state(state[name]["adam"])
 
 
-class Critics:
-    """Q networks with their slow targets. The lowest of them is taken, against overestimates."""
+def annealed(progress: float, anneal: bool) -> float:
+    """The share of a rate that is left: with `anneal`, it falls to a tenth over the horizon."""
+    return 1 - 0.9 * progress * anneal
 
-    def __init__(self, options: NetworkOptions, context: AgentContext, count: int) -> None:
+
+class Critics:
+    """Q networks with their slow targets. The lowest of them is taken, against overestimates.
+
+    A value can have several `parts`, in columns. The first holds the rewards.
+    """
+
+    def __init__(
+        self, options: NetworkOptions, context: AgentContext, count: int, parts: int = 1
+    ) -> None:
         self.networks = [
-            make_network(options, context, 1, context.action_size) for _ in range(count)
+            make_network(options, context, parts, context.action_size) for _ in range(count)
         ]
         self.targets = [network.copy() for network in self.networks]
 
     def target_value(self, observations: Array, actions: Array) -> Array:
-        lowest: Array = np.min([each(observations, actions)[:, 0] for each in self.targets], axis=0)
+        lowest: Array = reduce(np.minimum, [each(observations, actions) for each in self.targets])
         return lowest
 
     def fit(self, batch: Batch, next_values: Array, rate: float) -> Metrics:
         """One step on half the squared Bellman error."""
-        wanted, loss = batch.rewards + batch.discounts * next_values, 0.0
+        wanted, loss = batch.discounts[:, None] * next_values, 0.0
+        wanted[:, 0] += batch.rewards
+        weights = batch.weights[:, None] / len(wanted)
         for network in self.networks:
-            values = network.forward(batch.observations, batch.actions)[:, 0]
+            values = network.forward(batch.observations, batch.actions)
             errors = values - wanted
-            gradient = batch.weights * errors / len(errors)
-            network.backward(gradient[:, None])
+            gradient = weights * errors
+            network.backward(gradient)
             network.step(rate)
-            batch.errors[:] += np.abs(errors) / len(self.networks)
-            loss += float(gradient @ errors) / len(self.networks)
-        return {"loss/critic": loss, "value": float(values.mean())}
+            batch.errors[:] += np.abs(errors[:, 0]) / len(self.networks)
+            loss += float(np.vdot(gradient, errors)) / len(self.networks)
+        return {"loss/critic": loss, "value": float(values[:, 0].sum()) / len(values)}
 
     def value_and_slope(
         self, observations: Array, actions: Array, count: int
     ) -> tuple[Array, Array]:
-        """The lowest Q of the first `count` critics, and its gradient for the action."""
+        """The first `count` critics' lowest parts, summed, and their gradient for the action."""
         networks = self.networks[:count]
         values = np.array([network.forward(observations, actions) for network in networks])
         lowest = values.argmin(0)
         slopes = [
             network.action_gradient(lowest == index) for index, network in enumerate(networks)
         ]
-        return values.min(0)[:, 0], np.sum(slopes, axis=0)
+        return values.min(0).sum(1), reduce(np.add, slopes)
 
     def move_targets(self, share: float) -> None:
         for target, network in zip(self.targets, self.networks, strict=True):

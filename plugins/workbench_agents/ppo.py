@@ -17,7 +17,7 @@ from workbench import (
 )
 from workbench_agents.actors import LOG_SQRT_TAU, StochasticActor
 from workbench_agents.advantages import generalised_advantages, standardised
-from workbench_agents.learner import Learner
+from workbench_agents.learner import Learner, annealed
 from workbench_agents.networks import NetworkOptions, Width, make_network
 from workbench_agents.networks.base import Parameters, clip_gradients
 
@@ -95,7 +95,7 @@ class PPO(Learner, OnPolicyAgent):
     def update(self, rollout: Sequence[Trajectory], progress: float) -> list[Metrics]:
         options: PPOOptions = self.options
         steps = Steps(*map(np.concatenate, zip(*map(self._steps, rollout), strict=True)))
-        count, scale = len(steps.actions), 1 - 0.9 * progress * options.anneal
+        count, scale = len(steps.actions), annealed(progress, options.anneal)
         # Minibatches of nearly equal size, so that a remainder of one step never makes its own.
         minibatches = max(1, round(count / (options.batch_size or count)))
         return [

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from workbench import AgentContext, Array, Batch, Metrics, OffPolicyAgent, OffPolicyOptions
 from workbench_agents.actors import LOG_SQRT_TAU, NetworkActor
-from workbench_agents.learner import Critics, Learner
+from workbench_agents.learner import Critics, Learner, annealed
 from workbench_agents.networks import NetworkOptions, make_network
 from workbench_agents.networks.base import Parameters
 
@@ -19,6 +19,7 @@ SLOPE_FLOOR = 1e-6
 
 class SACOptions(NetworkOptions, OffPolicyOptions):
     learning_rate: float = Field(3e-4, gt=0, description="Of Adam, for every part.")
+    anneal: bool = Field(False, description="Lower the rate to a tenth over the horizon.")
     tau: float = Field(
         0.005, gt=0, le=1, description="Share by which the targets follow an update."
     )
@@ -54,6 +55,21 @@ class Sample(NamedTuple):
         return np.concatenate([by_mean, by_log_std], axis=1)
 
 
+class Temperature(Parameters):
+    """The weight of entropy, learned as its logarithm."""
+
+    def __init__(self, options: SACOptions, action_size: int) -> None:
+        super().__init__(np.array([math.log(options.temperature)], np.float32))
+        self._target = -action_size if options.target_entropy is None else options.target_entropy
+
+    def __float__(self) -> float:
+        return math.exp(self.values[0])
+
+    def steer(self, entropy: float, rate: float) -> None:
+        self.gradient[0] = entropy - self._target
+        self.step(rate)
+
+
 class SquashedActor(NetworkActor):
     def likeliest(self, xp: Any, outputs: Any) -> Any:
         return xp.tanh(outputs[:, : outputs.shape[1] // 2])
@@ -73,17 +89,16 @@ class SAC(Learner, OffPolicyAgent):
         self.policy = make_network(options, context, 2 * context.action_size)
         self.actor = SquashedActor(self.policy)
         self.critics = Critics(options, context, 2)
-        self.log_temperature = Parameters(np.array([math.log(options.temperature)], np.float32))
-        wanted = options.target_entropy
-        self.target_entropy = -context.action_size if wanted is None else wanted
+        self.temperature = Temperature(options, context.action_size)
 
     def update(self, batch: Batch, progress: float) -> Metrics:
-        rate, rng = self.options.learning_rate, self.context.rng
-        temperature, size = math.exp(self.log_temperature.values[0]), len(batch.rewards)
+        rate = self.options.learning_rate * annealed(progress, self.options.anneal)
+        temperature, size, rng = float(self.temperature), len(batch.rewards), self.context.rng
 
         following = Sample.draw(self.policy(batch.next_observations), rng)
         next_values = self.critics.target_value(batch.next_observations, following.actions)
-        metrics = self.critics.fit(batch, next_values - temperature * following.log_probs, rate)
+        next_values -= temperature * following.log_probs[:, None]
+        metrics = self.critics.fit(batch, next_values, rate)
         self.critics.move_targets(self.options.tau)
 
         # The actor's loss is the mean of temperature * log_prob - Q.
@@ -92,11 +107,10 @@ class SAC(Learner, OffPolicyAgent):
         self.policy.backward(sample.output_gradient(-slopes / size, temperature / size))
         self.policy.step(rate)
 
-        entropy = -float(sample.log_probs.mean())
-        self.log_temperature.gradient[0] = entropy - self.target_entropy
-        self.log_temperature.step(rate)
-        actor_loss = -temperature * entropy - float(values.mean())
+        entropy = -float(sample.log_probs.sum()) / size
+        self.temperature.steer(entropy, rate)
+        actor_loss = -temperature * entropy - float(values.sum()) / size
         return metrics | {"loss/actor": actor_loss, "entropy": entropy, "temperature": temperature}
 
     def parts(self) -> dict[str, Parameters]:
-        return self.critics.parts() | {"policy": self.policy, "temperature": self.log_temperature}
+        return self.critics.parts() | {"policy": self.policy, "temperature": self.temperature}

@@ -17,11 +17,13 @@ _OFF_POLICY = {
     "warmup": 2000,
     "buffer_size": 300_000,
 }
+_SOFT = _OFF_POLICY | {"temperature": 0.01, "target_entropy": -35}
 # With more noise, the noise alone makes the novelty, and the deterministic policy repeats itself.
 _STD = 0.2
 _PRESETS: dict[str | None, dict[str, Any]] = {
     None: {"loggers": ["levels"]},
-    "sac": {"agent": _OFF_POLICY | {"temperature": 0.01, "target_entropy": -35}},
+    "sac": {"agent": _SOFT},
+    "ncerl": {"agent": _SOFT | {"actor_batch_size": 32}},
     "td3": {"agent": _OFF_POLICY | {"noise": 0.2}},
     "ppo": {
         "num_envs": 8,

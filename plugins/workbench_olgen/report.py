@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from workbench_olgen.designer import played
 from workbench_olgen.platformer.text import NamedLevel
 from workbench_olgen.rewards import term_values
-from workbench_olgen.terms import TASKS, TERMS
+from workbench_olgen.terms import BENCHMARK_TERMS, TASKS
 
 Report = dict[str, Any]
 _FAILURES_SHOWN = 8
@@ -20,7 +20,10 @@ def report_levels(levels: list[NamedLevel], task: str) -> list[Report]:
     reports = []
     for (name, _), level in zip(levels, played(grid for _, grid in levels), strict=True):
         segments = range(1, level.segments)
-        terms = {key: term_values(term, level, segments).tolist() for key, term in TERMS.items()}
+        terms = {
+            key: term_values(term, level, segments).tolist()
+            for key, term in BENCHMARK_TERMS.items()
+        }
         total = sum(weight * sum(terms[key]) for key, weight in TASKS[task].weights.items())
         reports.append(
             {

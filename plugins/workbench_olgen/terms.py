@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import TypeAlias
 
+import numpy as np
+
 from workbench import Array
 from workbench_olgen.distances import dtw, js, kl
 from workbench_olgen.played import PlayedLevel
@@ -50,6 +52,13 @@ def deviation(level: PlayedLevel, segment: int) -> float:
     return fmean(sorted(divergences)[:3])
 
 
+def contrast(level: PlayedLevel, segment: int) -> float:
+    """The share of cells in which a segment differs from those before it. No task counts it."""
+    own = level.tiles(segment)
+    others = _before(segment, _NOVELTY_MEMORY)
+    return fmean(np.count_nonzero(own != level.tiles(other)) for other in others) / own.size
+
+
 def _patterns(level: PlayedLevel, segment: int) -> Array:
     return level.patterns(level.first_column(segment))
 
@@ -66,9 +75,10 @@ def _moderate(distances: list[float], target: float) -> float:
     return float(sum(map(min, caps, closeness))) / sum(caps)
 
 
-TERMS: dict[str, Term] = {
+BENCHMARK_TERMS: dict[str, Term] = {
     term.__name__: term for term in (playability, level_novelty, gameplay_novelty, fun, deviation)
 }
+TERMS = BENCHMARK_TERMS | {"contrast": contrast}
 
 
 @dataclass(frozen=True)

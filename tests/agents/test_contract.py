@@ -6,6 +6,7 @@ from workbench_agents.sac import SAC
 OFF_POLICY = {"agent.hidden": [32], "agent.batch_size": 32, "agent.warmup": 200, "lag": 4}
 CASES = {
     "sac": ("sac", OFF_POLICY | {"agent.learning_rate": 3e-3}, 1500),
+    "ncerl": ("ncerl", OFF_POLICY | {"agent.learning_rate": 3e-3, "agent.diversity": 0.01}, 1500),
     "td3": ("td3", OFF_POLICY, 1500),
     "ddpg": (
         "td3",

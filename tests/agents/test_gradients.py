@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from workbench import AgentContext, Batch
 from workbench_agents.dqn import DQN
+from workbench_agents.ncerl import NCERL
 from workbench_agents.networks.autograd import AutogradNetwork, run_mlp
 from workbench_agents.networks.base import Parameters
 from workbench_agents.networks.mlp import Mlp
@@ -91,7 +92,49 @@ def test_sac(frozen):
     values = [Mirror(each)(batch.observations, actions)[:, 0] for each in agent.critics.networks]
     policy.check((0.3 * log_probs - torch.minimum(*values)).mean())
     expected = -(log_probs.mean().item() - ACTIONS)
-    assert agent.log_temperature.gradient[0] == pytest.approx(expected, rel=1e-4)
+    assert agent.temperature.gradient[0] == pytest.approx(expected, rel=1e-4)
+
+
+def test_ncerl(frozen):
+    agent = build(NCERL, temperature=0.3, heads=4, diversity=2, actor_batch_size=SIZE)
+    agent.policy.values[:] = normal(len(agent.policy.values), seed=7) / 4
+    agent.context.rng.bit_generator.state = (noise := np.random.default_rng(9)).bit_generator.state
+    agent.update(batch := make_batch(), 0)
+    policy, critics = Mirror(agent.policy), [Mirror(each) for each in agent.critics.networks]
+
+    def mixture(observations):
+        outputs = policy(observations)
+        mean, log_std = outputs[:, :-4].reshape(SIZE, 4, -1).chunk(2, 2)
+        weights, std = outputs[:, -4:].softmax(1), log_std.exp()
+        points = torch.cat([mean.tanh(), std * (1 - mean.tanh() ** 2)], 2)
+        i, j = torch.triu_indices(4, 4, 1)
+        distances, cap = (points[:, i] - points[:, j]).norm(dim=2), 0.6 * ACTIONS**0.5
+        assert distances.min() < cap < distances.max()
+        spread = 2 * (weights[:, i] * weights[:, j] * distances.clamp(max=cap)).sum(1)
+        return mean, std, weights, spread
+
+    def sample(mean, std):
+        raw = mean + std * tensor(noise.standard_normal(mean.shape, np.float32))
+        log_probs = Normal(mean, std).log_prob(raw) - (1 - raw.tanh() ** 2 + 1e-6).log()
+        return raw.tanh(), log_probs.sum(-1)
+
+    mean, std, weights, spread = mixture(batch.next_observations)
+    chosen = torch.searchsorted(weights.cumsum(1), tensor(noise.random((SIZE, 1))))[:, 0]
+    following, log_probs = sample(mean[range(SIZE), chosen], std[range(SIZE), chosen])
+    targets = [Mirror(each)(batch.next_observations, following) for each in agent.critics.targets]
+    next_q, next_u = torch.minimum(*targets).T
+    wanted_q = tensor(batch.rewards) + tensor(batch.discounts) * (next_q - 0.3 * log_probs)
+    wanted = torch.stack([wanted_q, tensor(batch.discounts) * (spread + next_u)], 1).detach()
+    for critic in critics:
+        errors = critic(batch.observations, batch.actions) - wanted
+        critic.check((tensor(batch.weights) * errors.square().sum(1)).mean() / 2)
+
+    mean, std, weights, gains = mixture(batch.observations)
+    actions, log_probs = sample(mean, std)
+    for head in range(4):
+        values = torch.minimum(*(each(batch.observations, actions[:, head]) for each in critics))
+        gains = gains + weights[:, head] * (values.sum(1) - 0.3 * log_probs[:, head])
+    policy.check(-gains.mean())
 
 
 def test_td3(frozen):
