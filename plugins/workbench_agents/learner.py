@@ -56,15 +56,15 @@ class Critics:
         lowest: Array = reduce(np.minimum, [each(observations, actions) for each in self.targets])
         return lowest
 
-    def fit(self, batch: Batch, next_values: Array, rate: float) -> Metrics:
-        """One step on half the squared Bellman error."""
+    def fit(self, batch: Batch, next_values: Array, rate: float, huber: float | None = None) -> Metrics:
+        """One step on half the squared Bellman error, which past `huber` grows linearly."""
         wanted, loss = batch.discounts[:, None] * next_values, 0.0
         wanted[:, 0] += batch.rewards
         weights = batch.weights[:, None] / len(wanted)
         for network in self.networks:
             values = network.forward(batch.observations, batch.actions)
             errors = values - wanted
-            gradient = weights * errors
+            gradient = weights * (errors.clip(-huber, huber) if huber else errors)
             network.backward(gradient)
             network.step(rate)
             batch.errors[:] += np.abs(errors[:, 0]) / len(self.networks)

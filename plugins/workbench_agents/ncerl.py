@@ -110,7 +110,7 @@ class NCERL(Learner, OffPolicyAgent):
         next_values = self.critics.target_value(batch.next_observations, following.actions)
         next_values[:, 0] -= float(self.temperature) * following.log_probs
         next_values[:, 1] += options.diversity * Spread(mixture).values
-        metrics = self.critics.fit(batch, next_values, rate)
+        metrics = self.critics.fit(batch, next_values, rate, options.huber)
         self.critics.move_targets(options.tau)
         return metrics | self._improve(batch.observations[: options.actor_batch_size], rate)
 

@@ -23,6 +23,9 @@ class SACOptions(NetworkOptions, OffPolicyOptions):
     tau: float = Field(
         0.005, gt=0, le=1, description="Share by which the targets follow an update."
     )
+    huber: float | None = Field(
+        None, gt=0, description="A critic's errors pull no harder than one of this size."
+    )
     temperature: float = Field(1.0, gt=0, description="The first weight of entropy.")
     target_entropy: float | None = Field(
         None, description="What the temperature steers to; unset, minus the number of actions."
@@ -98,7 +101,7 @@ class SAC(Learner, OffPolicyAgent):
         following = Sample.draw(self.policy(batch.next_observations), rng)
         next_values = self.critics.target_value(batch.next_observations, following.actions)
         next_values -= temperature * following.log_probs[:, None]
-        metrics = self.critics.fit(batch, next_values, rate)
+        metrics = self.critics.fit(batch, next_values, rate, self.options.huber)
         self.critics.move_targets(self.options.tau)
 
         # The actor's loss is the mean of temperature * log_prob - Q.

@@ -65,17 +65,19 @@ def frozen(monkeypatch):
     monkeypatch.setattr(Parameters, "follow", lambda self, leader, share: None)
 
 
-def check_critics(agent, batch, following, bonus=0):
+def check_critics(agent, batch, following, bonus=0, huber=1e9):
     targets = [Mirror(each)(batch.next_observations, following) for each in agent.critics.targets]
     next_values = torch.minimum(*targets)[:, 0] + bonus
     wanted = (tensor(batch.rewards) + tensor(batch.discounts) * next_values).detach()
     for critic in map(Mirror, agent.critics.networks):
-        errors = critic(batch.observations, batch.actions)[:, 0] - wanted
-        critic.check((tensor(batch.weights) * errors**2).mean() / 2)
+        values = critic(batch.observations, batch.actions)[:, 0]
+        losses = functional.huber_loss(values, wanted, reduction="none", delta=huber)
+        critic.check((tensor(batch.weights) * losses).mean())
 
 
-def test_sac(frozen):
-    agent, batch = build(SAC, temperature=0.3), make_batch()
+@pytest.mark.parametrize("huber", [None, 0.5])
+def test_sac(frozen, huber):
+    agent, batch = build(SAC, temperature=0.3, huber=huber), make_batch()
     agent.context.rng.bit_generator.state = (noise := np.random.default_rng(9)).bit_generator.state
     agent.update(batch, 0)
     policy = Mirror(agent.policy)
@@ -87,7 +89,7 @@ def test_sac(frozen):
         return raw.tanh(), log_probs.sum(1)
 
     following, log_probs = sample(batch.next_observations)
-    check_critics(agent, batch, following, -0.3 * log_probs)
+    check_critics(agent, batch, following, -0.3 * log_probs, huber or 1e9)
     actions, log_probs = sample(batch.observations)
     values = [Mirror(each)(batch.observations, actions)[:, 0] for each in agent.critics.networks]
     policy.check((0.3 * log_probs - torch.minimum(*values)).mean())
