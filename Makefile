@@ -19,7 +19,7 @@ test: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	@# Once here, and not in each test process at the same time.
-	$(BIN)/python -c 'from workbench_olgen.platformer.runner import compile_runner as c; c()'
+	$(BIN)/python -c 'from workbench_olgen.platformer.playthrough import compile_runner as c; c()'
 	$(BIN)/pytest -n 2 --dist worksteal
 
 docs: install

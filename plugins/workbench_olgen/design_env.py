@@ -18,7 +18,10 @@ _SEGMENTS_SHOWN = 4
 
 
 class DesignEnv(gymnasium.Env[Array, Array]):
-    """`reset` takes the options `start` (a latent vector), `steps` and `task` ({"novelty": g})."""
+    """`reset` takes the options `start` (a latent vector), `steps` and `task` ({"novelty": g}).
+
+    With `steps` None the level has no end, and only its latest segments are kept.
+    """
 
     def __init__(self, factory: "OlGen", render_mode: str | None) -> None:
         self._factory, self.render_mode = factory, render_mode
@@ -41,7 +44,10 @@ class DesignEnv(gymnasium.Env[Array, Array]):
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         self._latents.append(np.asarray(action, np.float32).reshape(LATENT_SIZE).clip(-1, 1))
-        return self._observation(), 0.0, False, len(self._latents) > self._steps, {}
+        if self._steps is None:
+            del self._latents[: -max(self._factory.history, _SEGMENTS_SHOWN)]
+        truncated = self._steps is not None and len(self._latents) > self._steps
+        return self._observation(), 0.0, False, truncated, {}
 
     def render(self) -> Any:
         """The latest segments."""

@@ -1,12 +1,13 @@
 """Making levels with a run's policy, and the published protocol that measures them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
 from PIL.Image import Image
@@ -20,6 +21,9 @@ from workbench_olgen.platformer.text import Grid
 from workbench_olgen.played import SEGMENT, PlayedLevel
 from workbench_olgen.rewards import Reward
 from workbench_olgen.terms import USUAL_NOVELTY
+
+Level = TypeVar("Level")
+Result = TypeVar("Result")
 
 PROTOCOL_STEPS = 25
 _LEVELS_AT_ONCE = 64
@@ -85,7 +89,7 @@ def measure(reward: Reward, levels: Iterable[Grid], novelty: float = USUAL_NOVEL
     returns, playable = [], []
     terms: dict[str, list[float]] = {name: [] for name in reward.terms}
     counts: dict[int, Array] = {}  # for each character, how many levels have it in each cell
-    for level in played(levels):
+    for level in on_all_cores(PlayedLevel, levels):
         score = reward.score(level, novelty)
         returns.append(float(score.rewards.sum()))
         playable.append(1 - len(level.unplayable - {0}) / len(score.rewards))
@@ -105,9 +109,9 @@ def measure(reward: Reward, levels: Iterable[Grid], novelty: float = USUAL_NOVEL
     )
 
 
-def played(levels: Iterable[Grid]) -> Iterator[PlayedLevel]:
-    """In order, on all cores: the compiled runner does not hold the interpreter's lock."""
+def on_all_cores(play: Callable[[Level], Result], levels: Iterable[Level]) -> Iterator[Result]:
+    """In order, in threads: the compiled runner does not hold the interpreter's lock."""
     remaining = iter(levels)
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         while batch := list(islice(remaining, _LEVELS_AT_ONCE)):
-            yield from pool.map(PlayedLevel, batch)
+            yield from pool.map(play, batch)

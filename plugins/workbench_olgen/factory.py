@@ -9,7 +9,7 @@ import workbench
 from workbench import Count, Env, EnvContext, Exhibit, FilePath, Purpose, RunView, Score, State
 from workbench_olgen.decoders.decoder import Decoder, load_decoder, read_starts
 from workbench_olgen.design_env import DesignEnv
-from workbench_olgen.platformer.runner import compile_runner
+from workbench_olgen.platformer.playthrough import compile_runner
 from workbench_olgen.played import PlayedLevel
 from workbench_olgen.rewards import Reward
 from workbench_olgen.terms import TASKS, USUAL_NOVELTY

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from workbench import Array, EnvContext, UserError
 from workbench_olgen.design_env import DesignEnv
 from workbench_olgen.factory import OlGen, OlGenOptions
-from workbench_olgen.platformer.runner import GrowingLevel
+from workbench_olgen.platformer.playthrough import GrowingLevel
 from workbench_olgen.platformer.state import TILE
 from workbench_olgen.played import SEGMENT, PlayedLevel
 
@@ -28,6 +28,8 @@ class OlGenEnv(DesignEnv):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         result = super().reset(seed=seed, options=options)
+        if self._steps is None:
+            raise UserError("OlGen-v0 scores the whole level, so its steps cannot be None.")
         self._growing = GrowingLevel()
         self._paid: dict[str, Array] = {name: np.empty(0) for name in self._factory.reward.terms}
         self._level = self._grow()

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from workbench import Array
-from workbench_olgen.platformer.runner import Playthrough, play_level
+from workbench_olgen.platformer.playthrough import Playthrough, play_level
 from workbench_olgen.platformer.state import TILE
 from workbench_olgen.platformer.text import Grid
 

@@ -74,7 +74,9 @@ def register_loggers(register: Register) -> None:
 @hookimpl
 def register_commands(register: Register) -> None:
     register(
-        "olgen", "workbench_olgen.cli:olgen", help="Score, generate and draw platformer levels."
+        "olgen",
+        "workbench_olgen.cli:olgen",
+        help="Score, generate, draw and play platformer levels.",
     )
 
 

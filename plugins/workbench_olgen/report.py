@@ -1,13 +1,16 @@
 """What `olgen score` says about levels."""
 
+from functools import partial
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from workbench_olgen.designer import played
+from workbench_olgen.designer import on_all_cores
+from workbench_olgen.platformer.playthrough import TooMuchWorkError, play_level
 from workbench_olgen.platformer.text import NamedLevel
+from workbench_olgen.played import PlayedLevel
 from workbench_olgen.rewards import term_values
 from workbench_olgen.terms import BENCHMARK_TERMS, TASKS
 
@@ -17,25 +20,25 @@ _WIDTH_WITHOUT_TERMINAL = 1000
 
 
 def report_levels(levels: list[NamedLevel], task: str) -> list[Report]:
-    reports = []
-    for (name, _), level in zip(levels, played(grid for _, grid in levels), strict=True):
-        segments = range(1, level.segments)
-        terms = {
-            key: term_values(term, level, segments).tolist()
-            for key, term in BENCHMARK_TERMS.items()
-        }
-        total = sum(weight * sum(terms[key]) for key, weight in TASKS[task].weights.items())
-        reports.append(
-            {
-                "path": name,
-                "columns": level.grid.shape[1],
-                "playable": not level.restarts,
-                "restarts": level.restarts,
-                "return": float(total),
-                "terms": terms,
-            }
-        )
-    return reports
+    return list(on_all_cores(partial(_report, task=task), levels))
+
+
+def _report(named: NamedLevel, task: str) -> Report:
+    try:
+        level = PlayedLevel(named.grid, play_level(named.grid, limited=True))
+    except TooMuchWorkError:
+        raise TooMuchWorkError(named.name) from None
+    segments = range(1, level.segments)
+    terms = {k: term_values(term, level, segments).tolist() for k, term in BENCHMARK_TERMS.items()}
+    total = sum(weight * sum(terms[key]) for key, weight in TASKS[task].weights.items())
+    return {
+        "path": named.name,
+        "columns": level.grid.shape[1],
+        "playable": not level.restarts,
+        "restarts": level.restarts,
+        "return": float(total),
+        "terms": terms,
+    }
 
 
 def print_table(reports: list[Report], task: str) -> None:

@@ -7,7 +7,7 @@ from helpers import ROOT
 from workbench_olgen.decoders.decoder import load_decoder, random_latents
 from workbench_olgen.platformer import jit
 from workbench_olgen.platformer.game import Game
-from workbench_olgen.platformer.runner import GrowingLevel, play_level
+from workbench_olgen.platformer.playthrough import GrowingLevel, play_level
 from workbench_olgen.platformer.text import CHARACTERS
 
 

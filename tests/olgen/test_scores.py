@@ -4,7 +4,7 @@ from levels import flat, recordings
 
 from workbench_olgen.decoders.decoder import load_decoder
 from workbench_olgen.distances import dtw, js, kl
-from workbench_olgen.platformer.runner import Playthrough
+from workbench_olgen.platformer.playthrough import Playthrough
 from workbench_olgen.played import PlayedLevel
 from workbench_olgen.rewards import term_values
 from workbench_olgen.terms import TERMS

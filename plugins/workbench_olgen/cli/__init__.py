@@ -2,11 +2,11 @@
 
 import click
 
-from workbench_olgen.cli import benchmark, generate, render, replay, score, train_decoder
+from workbench_olgen.cli import benchmark, generate, play, render, replay, score, train_decoder
 
-_MODULES = (score, replay, generate, benchmark, render, train_decoder)
+_MODULES = (score, replay, generate, benchmark, render, play, train_decoder)
 
 
 @click.group(commands=[module.command for module in _MODULES])
 def olgen() -> None:
-    """Score, generate and draw platformer levels."""
+    """Score, generate, draw and play platformer levels."""

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from workbench_olgen.platformer.art import INK, picture
-from workbench_olgen.platformer.runner import play_level
+from workbench_olgen.platformer.playthrough import play_level
 from workbench_olgen.platformer.state import TILE
 from workbench_olgen.platformer.terrain import Pipe, classify_pipes
 from workbench_olgen.platformer.text import ROWS, SKY, Grid
@@ -56,7 +56,7 @@ def draw_level(grid: Grid, creatures: bool = True) -> Image.Image:
 
 def draw_played(grid: Grid) -> Image.Image:
     """A level with the runner's path, and a red band on each place that it could not pass."""
-    image, playthrough = draw_level(grid), play_level(grid)
+    image, playthrough = draw_level(grid), play_level(grid, limited=True)
     pen = ImageDraw.Draw(image, "RGBA")
     for column in playthrough.restarts:
         if TILE * (column + 1) < image.width:

@@ -52,6 +52,7 @@ STOCK = record(
     futures="i8",
     sprites="i8",
     root="i8",
+    sprites_moved="i8",  # a tally that the runner empties
     root_comes_true="?",  # whether the real game will be that future after its present move
 )
 
@@ -127,6 +128,7 @@ def follow(known: Futures, level: Records, index: int, move: int) -> int:
         if before.has_plants:
             _misplace_plants(game)
         game.heeded_jump = False
+        known.stocks[0].sprites_moved += before.now.sprite_count
         _hold(game, level, move)
         before.after[move] = _store(known, game)
         if _next_move_does_the_same(game, before.now, move):

@@ -7,7 +7,18 @@ import numpy as np
 
 from workbench_olgen.platformer.frame import play_frame, set_up
 from workbench_olgen.platformer.jit import announce_compile
-from workbench_olgen.platformer.state import COLUMN, GAME, Kind, Size, Status
+from workbench_olgen.platformer.sprites import CANNON_PERIOD
+from workbench_olgen.platformer.state import (
+    COLUMN,
+    GAME,
+    NOWHERE,
+    ROWS,
+    TILE,
+    Kind,
+    Records,
+    Size,
+    Status,
+)
 from workbench_olgen.platformer.text import Grid
 
 
@@ -27,8 +38,28 @@ class Sprite(NamedTuple):
     y: float
 
 
+class Snapshot(NamedTuple):
+    """A game, with the tiles of its first columns. It can go on in a level that begins alike."""
+
+    tiles: Records
+    now: Records
+    sprites: Records
+
+    def scrolled(self, columns: int) -> "Snapshot":
+        """The same game less this many columns on the left, and with its clock turned back."""
+        now, sprites = self.now.copy(), self.sprites.copy()
+        now["player"]["x"] -= TILE * columns
+        now["first_seen_column"] -= columns
+        now["last_seen_column"] -= columns
+        now["tick"] %= CANNON_PERIOD
+        sprites["x"] -= TILE * columns
+        sprites["origin"] = np.maximum(sprites["origin"] - ROWS * columns, NOWHERE)
+        return Snapshot(self.tiles[columns:], now, sprites)
+
+
 class Game:
     def __init__(self, grid: Grid, size: Size = Size.SMALL) -> None:
+        self.grid = grid
         self.level = np.zeros(grid.shape[1], COLUMN)
         self.records = np.zeros(1, GAME)
         self.now = self.records[0]["now"]
@@ -39,6 +70,21 @@ class Game:
 
     def step(self, buttons: int) -> None:
         play_frame(self.records, self.level, int(buttons))
+
+    def snapshot(self, columns: int) -> Snapshot:
+        return Snapshot(
+            self.level["tiles"][:columns].copy(), self.records["now"].copy(), self.bodies.copy()
+        )
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.level["tiles"][: len(snapshot.tiles)] = snapshot.tiles
+        self.records["now"] = snapshot.now
+        self.bodies[:] = snapshot.sprites
+
+    @property
+    def bodies(self) -> Records:
+        bodies: Records = self.records[0]["sprites"][: self.now["sprite_count"]]
+        return bodies
 
     @property
     def status(self) -> Status:
@@ -51,8 +97,7 @@ class Game:
 
     @property
     def sprites(self) -> list[Sprite]:
-        bodies = self.records[0]["sprites"][: self.now["sprite_count"]]
-        return [Sprite(Kind(body["kind"]), float(body["x"]), float(body["y"])) for body in bodies]
+        return [Sprite(Kind(b["kind"]), float(b["x"]), float(b["y"])) for b in self.bodies]
 
 
 def replay(grid: Grid, buttons: Iterable[int], size: int = 0) -> tuple[Status, list[Player]]:

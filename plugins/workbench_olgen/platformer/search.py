@@ -128,7 +128,8 @@ def _step(search: Search, level: Records, index: int) -> bool:
     elif node.value - expected <= f32(0.1):
         _accept(search, index)
         return True
-    push(tally.pool, _priority(node), tally.tickets, index, node.value - expected > f32(1000))
+    penalised = node.value - expected > REPEAT_PENALTY / f32(2)
+    push(tally.pool, _priority(node), tally.tickets, index, penalised)
     tally.tickets += 1
     return False
 

@@ -1,0 +1,1 @@
+"""Endless levels: their checked segments, and playing or filming them."""
