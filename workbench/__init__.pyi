@@ -1,8 +1,11 @@
 from .config.options import Count as Count
 from .config.options import Duration as Duration
 from .config.options import FilePath as FilePath
+from .config.options import MayChange as MayChange
 from .config.options import NeedsTrust as NeedsTrust
 from .config.options import Options as Options
+from .config.settings import parse_settings as parse_settings
+from .errors import EnvironmentLostError as EnvironmentLostError
 from .errors import RunError as RunError
 from .errors import UserError as UserError
 from .errors import did_you_mean as did_you_mean
@@ -55,6 +58,7 @@ from .loading import load_run as load_run
 from .policy import Policy as Policy
 from .run_view import RunView as RunView
 from .signals import Interrupted as Interrupted
+from .standalone import make_env as make_env
 from .state import Array as Array
 from .state import State as State
 from .storage.checkpoint import Summary as Summary

@@ -14,6 +14,13 @@ class RunError(Exception):
     """Something failed while a run was going. Its last checkpoint is intact."""
 
 
+class EnvironmentLostError(RunError):
+    """Raise it from `reset` or `step` when something outside, such as a server, has failed.
+
+    The run then stops with a checkpoint of that very step, less the episode that was going on.
+    """
+
+
 def did_you_mean(name: str, known: Iterable[str], prefix: str = "") -> str:
     """A sentence that suggests the closest known name, or else lists them."""
     names = sorted(known)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from workbench.assembly import Assembly
+from workbench.errors import EnvironmentLostError
 from workbench.evaluation import measure, metrics_of
 from workbench.interfaces.logger import Evaluated, Started, Stopped
 from workbench.signals import StopRequest
@@ -54,6 +55,18 @@ class Scheduler:
         ledger.emit(Started(ledger.steps, ledger.time))
         self._save_last()
         self._started = self._kept = time.monotonic()
+        try:
+            reason = self._train(request)
+        except EnvironmentLostError:
+            self._loop.end_episodes()
+            self._save_last()
+            raise
+        ledger.beat()
+        ledger.emit(Stopped(ledger.steps, ledger.time, _STATUS_AFTER.get(reason, "finished")))
+        return self._save_last(reason)
+
+    def _train(self, request: StopRequest) -> str:
+        ledger = self._ledger
         while not (reason := self._reason_to_stop(request)):
             before = ledger.steps
             self._loop.advance()
@@ -68,9 +81,7 @@ class Scheduler:
                 if self._parts.stage.maker.factory.exclusive:
                     self._loop.end_episodes()
                 self._evaluate()
-        ledger.beat()
-        ledger.emit(Stopped(ledger.steps, ledger.time, _STATUS_AFTER.get(reason, "finished")))
-        return self._save_last(reason)
+        return reason
 
     def _reason_to_stop(self, request: StopRequest) -> str | None:
         config, ledger = self._config, self._ledger

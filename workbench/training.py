@@ -13,10 +13,11 @@ from typing import Any
 
 from workbench.assembly import Assembly, assemble, start_from
 from workbench.config import trust as trusting
+from workbench.config.options import MayChange, fields
 from workbench.config.plan import Plan, make_plan
 from workbench.config.schema import PLACE_KEYS, RECORD_KEYS
 from workbench.config.settings import Settings, merged, nested, read_file, to_toml
-from workbench.errors import RunError, UserError, describe
+from workbench.errors import EnvironmentLostError, RunError, UserError, describe
 from workbench.own import AgentChoice, EnvChoice, Extensions, LoggerChoice, adopt
 from workbench.registry import Registry
 from workbench.scheduler import Scheduler
@@ -100,7 +101,7 @@ def start_or_resume(plan: Plan, folder: RunFolder, inputs: Inputs | None = None)
     if not folder.holds_a_run():
         return start(plan, folder, inputs)
     # The plan is the user's own, and it names again all that the folder may hold.
-    return go_on(folder, plan.settings(), plan.registry, False, inputs)
+    return go_on(folder, plan.settings(secrets=True), plan.registry, False, inputs)
 
 
 def go_on(
@@ -150,8 +151,15 @@ def _folder_to_resume(path: Path) -> RunFolder:
 
 def _check_changes(before: Plan, after: Plan) -> None:
     old, new = dict(leaves(before.settings())), dict(leaves(after.settings()))
+    marked = (
+        prefix + key
+        for prefix, options in after.components()
+        for key, field in fields(type(options))
+        if MayChange in field.metadata
+    )
+    free = tuple(f"{key}." for key in (*_FREE_ON_RESUME, *marked))
     for key in sorted(old.keys() | new.keys()):
-        if old.get(key) != new.get(key) and key.partition(".")[0] not in _FREE_ON_RESUME:
+        if old.get(key) != new.get(key) and not f"{key}.".startswith(free):
             raise UserError(
                 f"{key} cannot change on a resume. Start a new run, with --init-from to keep "
                 "the policy."
@@ -172,11 +180,9 @@ def _is_over(summary: Summary, before: Plan, after: Plan) -> bool:
 def _risks(plan: Plan) -> Iterator[trusting.Risk]:
     yield from trusting.env_risks(plan.config, plan.env)
     yield from trusting.env_risks(plan.config, plan.eval_env)
-    yield from trusting.option_risks(plan.agent.options, "agent.")
     yield from trusting.option_risks(plan.config, "")
-    for name, logger in plan.loggers.items():
-        if logger:
-            yield from trusting.option_risks(logger.options, f"loggers.{name}.")
+    for prefix, options in plan.components():
+        yield from trusting.option_risks(options, prefix)
 
 
 def rehearse(plan: Plan, folder: RunFolder) -> Inputs:
@@ -226,6 +232,8 @@ def _failure(error: Exception, assembly: Assembly, folder: RunFolder) -> Excepti
     cause = str(error) if isinstance(error, RunError) else describe(error)
     cause = ": ".join([*getattr(error, "__notes__", ()), cause])
     kept = f"{folder.last} is intact." if folder.last.exists() else "Nothing was saved yet."
+    if isinstance(error, EnvironmentLostError):
+        kept = f"It is saved up to that step; `workbench resume {folder.path}` goes on."
     return RunError(
         f"The run failed at step {assembly.parts.ledger.steps:,}. {cause}\n{kept}{details}"
     )

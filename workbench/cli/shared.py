@@ -27,11 +27,10 @@ workers_flag = click.option("--workers", metavar="N", help="Jobs beside the lear
 
 def settings_from(assignments: Iterable[str], flags: dict[str, Any]) -> dict[str, Any]:
     """`checkpoint__every` in `flags` stands for `checkpoint.every`."""
-    from workbench.config.settings import merged, nested, parse_assignment
+    from workbench.config.settings import merged, nested, parse_settings
 
-    given = [(key.replace("__", "."), value) for key, value in flags.items() if value is not None]
-    given += map(parse_assignment, assignments)
-    return merged(*(nested({key: value}) for key, value in given))
+    given = {key.replace("__", "."): value for key, value in flags.items() if value is not None}
+    return merged(nested(given), parse_settings(assignments))
 
 
 def own_stdout() -> contextlib.AbstractContextManager[Any]:

@@ -24,8 +24,16 @@ class NeedsTrust:
     """
 
 
+class MayChange:
+    """Marks an option that a resume may change, since it alters nothing that is learned."""
+
+
 class Options(BaseModel):
-    """The base of every component's options. Give each field a one-line `description`."""
+    """The base of every component's options. Give each field a one-line `description`.
+
+    A run's files hold the JSON form, so a pydantic serializer with `when_used="json"` keeps a
+    secret out of them.
+    """
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True

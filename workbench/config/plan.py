@@ -1,13 +1,13 @@
 """A plan: every setting of a run checked and filled in, with the classes that they name."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from workbench.config.options import Options, validated
 from workbench.config.schema import Config
-from workbench.config.settings import Settings, merged, nested
+from workbench.config.settings import Settings, merged, nested, plain
 from workbench.errors import UserError
 from workbench.interfaces.agent import Agent
 from workbench.interfaces.environment import Environment
@@ -26,8 +26,8 @@ class Choice(Generic[Role]):
     cls: type[Role]
     options: Options
 
-    def settings(self) -> Settings:
-        return {"name": self.name, **self.options.model_dump(mode="json")}
+    def settings(self, secrets: bool = False) -> Settings:
+        return {"name": self.name, **_dumped(self.options, secrets)}
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,32 @@ class Plan:
     loggers: dict[str, Choice[Logger] | None]  # None for one that is switched off
     registry: Registry
 
-    def settings(self) -> Settings:
-        """Settings that give this plan again, even after presets or defaults have changed."""
+    def components(self) -> Iterator[tuple[str, Options]]:
+        """The options of each component, after the prefix of their keys."""
+        yield "env.", self.env.options
+        yield "agent.", self.agent.options
+        for name, logger in self.loggers.items():
+            if logger:
+                yield f"loggers.{name}.", logger.options
+
+    def settings(self, secrets: bool = False) -> Settings:
+        """Settings that give this plan again, even after presets or defaults have changed.
+
+        With `secrets` they are not fit to be stored.
+        """
         return self.config.model_dump(mode="json") | {
             "preset": False,
-            "env": self.env.settings(),
-            "agent": self.agent.settings(),
+            "env": self.env.settings(secrets),
+            "agent": self.agent.settings(secrets),
             "loggers": {
-                name: logger.options.model_dump(mode="json") if logger else False
+                name: _dumped(logger.options, secrets) if logger else False
                 for name, logger in self.loggers.items()
             },
         }
+
+
+def _dumped(options: Options, secrets: bool) -> Settings:
+    return dict(plain(options.model_dump()) if secrets else options.model_dump(mode="json"))
 
 
 def make_plan(given: Settings, registry: Registry) -> Plan:

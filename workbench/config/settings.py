@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -43,6 +43,11 @@ def read_file(path: Path) -> Settings:
     if not isinstance(document, dict | None):
         raise UserError(f"{path} must hold a table of settings.")
     return document or {}
+
+
+def parse_settings(assignments: Iterable[str]) -> Settings:
+    """The settings that these `KEY=VALUE` texts of `--set` stand for."""
+    return merged(*(nested(dict([parse_assignment(each)])) for each in assignments))
 
 
 def parse_assignment(assignment: str) -> tuple[str, Any]:

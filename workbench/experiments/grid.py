@@ -97,7 +97,8 @@ def _folder_name(own: Settings, settings: Settings) -> str:
     words = [
         str(value) if key.endswith(".name") else f"{key.rpartition('.')[2]}={value}"
         for key, value in leaves(own)
-        if key != "seed"
+        # URLs and headers may hold credentials.
+        if key != "seed" and "://" not in str(value) and "headers" not in key.split(".")
     ]
     label = re.sub(r"[^A-Za-z0-9=.+-]+", "_", " ".join(words)).strip("_.-")[:_LONGEST_NAME]
     identity = {key: value for key, value in settings.items() if key not in (*PLACE_KEYS, "seed")}

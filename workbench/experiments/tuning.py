@@ -22,6 +22,7 @@ from workbench.experiments.grid import out_folder, read_spec
 from workbench.experiments.space import TuningFile, parse_space, probes, suggest
 from workbench.own import AgentChoice, EnvChoice, Extensions, adopt
 from workbench.registry import Registry
+from workbench.state import sha256
 from workbench.storage import atomic
 from workbench.storage.checkpoint import Summary, inspect
 from workbench.storage.run_folder import RunFolder
@@ -152,7 +153,8 @@ class _Tuner:
             load_if_exists=True,
         )
         base = {key: value for key, value in self._base.items() if key not in PLACE_KEYS}
-        identity = {"base": base, "space": file.space}
+        # A digest, since the settings may hold credentials.
+        identity = sha256({"base": base, "space": file.space})
         if study.user_attrs.get("identity", identity) != identity:
             raise UserError(f"{self.folder} holds a study of other settings. Choose another --out.")
         study.set_user_attr("identity", identity)
