@@ -1,4 +1,4 @@
-"""Gymnasium ids, and families of tasks for meta agents. The modules are private."""
+"""Gymnasium ids, servers, a battery, and tasks for meta agents. The modules are private."""
 
 from workbench import Register, RegisterPreset, hookimpl
 
@@ -14,6 +14,12 @@ def register_envs(register: Register) -> None:
         default=True,
     )
     register(
+        "remote",
+        f"{__name__}.remote.factory:Remote",
+        help="An environment behind an OpenEnv or REST server.",
+    )
+    register("battery", f"{__name__}.battery:Battery", help="Charge and discharge a grid battery.")
+    register(
         "navigation2d",
         f"{__name__}.navigation:Navigation",
         help="Reach an unseen point; a task is the point.",
@@ -27,6 +33,15 @@ def register_envs(register: Register) -> None:
         "halfcheetah-velocity",
         f"{__name__}.cheetah:Velocity",
         help="Run; a task is the speed. Needs the mujoco extra.",
+    )
+
+
+@hookimpl
+def register_commands(register: Register) -> None:
+    register(
+        "serve",
+        f"{__name__}.remote.cli:serve",
+        help="Put an environment behind OpenEnv's protocol.",
     )
 
 

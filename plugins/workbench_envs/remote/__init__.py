@@ -1,0 +1,1 @@
+"""Environments behind a server: the `remote` client, and `workbench serve`."""

@@ -1,0 +1,184 @@
+"""The two protocols, and telling them apart."""
+
+import contextlib
+import json
+import logging
+import math
+from typing import Any, NamedTuple, TypeAlias
+
+from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from workbench_envs.remote.address import MAX_REPLY_BYTES, Address
+from workbench_envs.remote.errors import BadReplyError, DisconnectedError
+
+Json: TypeAlias = dict[str, Any]
+
+_HEALTH_PATHS = {"rest": "/api/health", "openenv": "/health"}
+_REFUSED = (401, 403)
+# From a proxy whose server is away.
+_UNAVAILABLE = (502, 503, 504)
+# The library would log a lost connection as an error of its own.
+_SILENT = logging.Logger("websockets", logging.CRITICAL)
+
+
+class Reply(NamedTuple):
+    observation: Json
+    reward: float = 0.0
+    terminated: bool = False
+    truncated: bool = False
+    terms: dict[str, float] = {}  # noqa: RUF012
+
+
+def probe(address: Address, dialect: str, timeout: float) -> tuple[str, Json]:
+    """A healthy server's dialect, and its schemas if it gives any."""
+    statuses = {}
+    for name, path in _HEALTH_PATHS.items():
+        if dialect in ("auto", name):
+            statuses[name] = _checked(address.request(path, None, timeout)[0])
+    healthy = [name for name, status in statuses.items() if status == 200]
+    if not healthy:
+        raise DisconnectedError(f"its health check answers {max(statuses.values())}")
+    if "openenv" in healthy:
+        status, content = address.request("/schema", None, timeout)
+        with contextlib.suppress(BadReplyError):
+            if status == 200 and isinstance((schemas := _parsed(content)).get("action"), dict):
+                return "openenv", schemas
+    return healthy[0], {}
+
+
+class Rest:
+    def __init__(self, address: Address, timeout: float) -> None:
+        self._address, self._timeout = address, timeout
+
+    def reset(self, data: Json) -> Reply:
+        reply = self._post("/reset", data)
+        # Some servers wrap it as they do a step's.
+        return Reply(_observation(reply) if "observation" in reply else reply)
+
+    def step(self, fields: Json) -> Reply:
+        reply = self._post("/step", fields)
+        ends = _flag(reply, "terminated"), _flag(reply, "truncated")
+        return Reply(_observation(reply), _reward(reply), *ends, _terms(reply.get("info")))
+
+    def close(self) -> None:
+        return
+
+    def _post(self, path: str, data: Json) -> Json:
+        status, content = self._address.request(path, json.dumps(data), self._timeout)
+        if _checked(status) in _UNAVAILABLE:
+            raise DisconnectedError(f"HTTP status {status}")
+        if status != 200:
+            raise BadReplyError(f"HTTP status {status}: {content[:1000].decode(errors='replace')}")
+        return _parsed(content)
+
+
+class OpenEnv:
+    def __init__(self, address: Address, timeout: float, done_truncates: bool) -> None:
+        self._address, self._timeout, self._done_truncates = address, timeout, done_truncates
+        self._socket: ClientConnection | None = None
+        self._closing = contextlib.ExitStack()
+
+    def reset(self, data: Json) -> Reply:
+        return Reply(_observation(self._exchange("reset", data)))
+
+    def step(self, fields: Json) -> Reply:
+        reply = self._exchange("step", fields)
+        observation, done = _observation(reply), _flag(reply, "done")
+        notes = next((n for n in (reply.get("metadata"), observation.get("metadata")) if n), {})
+        said = (
+            each.get("truncated") for each in (reply, observation, notes) if isinstance(each, dict)
+        )
+        truncated = done and (self._done_truncates or any(each is True for each in said))
+        return Reply(observation, _reward(reply), done and not truncated, truncated, _terms(notes))
+
+    def close(self) -> None:
+        if self._socket:
+            with contextlib.suppress(OSError, WebSocketException):
+                self._socket.send(json.dumps({"type": "close"}))
+        self._socket = None
+        self._closing.close()
+
+    def _exchange(self, kind: str, data: Json) -> Json:
+        try:
+            self._socket = self._socket or self._connect()
+            # A server that is full says so and closes, perhaps before this is sent.
+            with contextlib.suppress(ConnectionClosed):
+                self._socket.send(json.dumps({"type": kind, "data": data}))
+            reply = _parsed(self._socket.recv(self._timeout))
+        except (OSError, WebSocketException) as error:
+            if isinstance(error, InvalidStatus):
+                _checked(error.response.status_code)
+            raise DisconnectedError(error) from None
+        if not isinstance(content := reply.get("data"), dict):
+            raise BadReplyError("a reply with no 'data' object")
+        if reply.get("type") == "observation":
+            return content
+        if reply.get("type") != "error":
+            raise BadReplyError(f"a reply of type {reply.get('type')!r}")
+        problem = f"{content.get('code')}: {content.get('message')} {content.get('errors') or ''}"
+        if content.get("code") == "CAPACITY_REACHED":
+            raise DisconnectedError(problem)
+        raise BadReplyError(f"the error {problem}")
+
+    def _connect(self) -> ClientConnection:
+        opening = connect(
+            self._address.websocket,
+            additional_headers=self._address.headers,
+            proxy=None,
+            compression=None,
+            open_timeout=self._timeout,
+            ping_interval=None,
+            close_timeout=1,
+            max_size=MAX_REPLY_BYTES,
+            logger=_SILENT,
+        )
+        return self._closing.enter_context(opening)
+
+
+def _checked(status: int) -> int:
+    if status in _REFUSED:
+        raise BadReplyError(
+            f"HTTP status {status}. Credentials are never saved, so give them in env.url or "
+            "env.headers each time"
+        )
+    return status
+
+
+def _parsed(content: str | bytes) -> Json:
+    try:
+        reply = json.loads(content)
+    except (ValueError, RecursionError):
+        reply = None
+    if not isinstance(reply, dict):
+        raise BadReplyError(f"a reply that is not a JSON object: {content[:1000]!r}")
+    return reply
+
+
+def _observation(reply: Json) -> Json:
+    observation = reply.get("observation")
+    if not isinstance(observation, dict | list):
+        raise BadReplyError("a reply with no observation")
+    return observation if isinstance(observation, dict) else {"observation": observation}
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and abs(value) < 1e300 and math.isfinite(value)
+
+
+def _reward(reply: Json) -> float:
+    reward = reply.get("reward", "none at all")
+    if not (reward is None or _is_number(reward)):
+        raise BadReplyError(f"a reply whose reward is {reward!r}")
+    return float(reward or 0)
+
+
+def _flag(reply: Json, name: str) -> bool:
+    if reply.get(name) not in (True, False):
+        raise BadReplyError(f"a reply whose '{name}' is not true or false")
+    return bool(reply[name])
+
+
+def _terms(notes: Any) -> dict[str, float]:
+    terms = notes.get("reward_terms") if isinstance(notes, dict) else None
+    return {k: v for k, v in terms.items() if _is_number(v)} if isinstance(terms, dict) else {}

@@ -1,0 +1,194 @@
+import base64
+import shlex
+import signal
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+from servers import Fake, free_port, is_listening
+
+import workbench
+from helpers import SMALL, cli, rows, start, wait_for
+from workbench_envs.remote.actions import ActionFormat
+from workbench_envs.remote.options import RemoteOptions
+
+SERVE = f"{shlex.quote(sys.executable)} -m workbench serve"
+
+
+@pytest.fixture(params=["rest", "openenv"])
+def fake(request):
+    server = Fake(request.param)
+    yield server
+    server.server.shutdown()
+
+
+@pytest.fixture
+def run(train, fake):
+    def run(budget, agent="random", **keys):
+        usual = {"env__url": fake.url, "env__action_size": 2, "env__reconnects": 2}
+        return train("remote", agent, budget, **usual | keys)
+
+    return run
+
+
+@pytest.mark.parametrize("agent", ["sac", "ppo", "cmaes"])
+def test_it_finds_the_dialect_and_trains_and_evaluates_on_one_connection(run, fake, agent):
+    summary = run(40, agent, env__task="hard", eval__every=12, eval__episodes=1)
+    assert summary.eval_return == 5
+    assert {row["length"] for row in rows(summary.path, "episode")} == {5}
+    assert all(reset["task"] == "hard" and reset["seed"] >= 0 for reset in fake.resets)
+    assert np.abs([step["action"] for step in fake.steps]).max(0).shape == (2,)
+    assert workbench.load_policy(summary.path).observation_space.shape == (3,)
+
+
+@pytest.mark.parametrize("fault", ["drop", "hang"])
+def test_a_lost_step_truncates_its_episode_and_is_not_sent_again(run, fake, fault):
+    fake.fault = {8: fault}.get
+    summary = run(18, env__timeout=1)
+    assert [row["length"] for row in rows(summary.path, "episode")] == [5, 3, 5, 5]
+    assert len({tuple(step["action"]) for step in fake.steps}) == len(fake.steps) == 18
+
+
+@pytest.mark.parametrize(
+    ("fault", "message", "saved"),
+    [
+        ("die", "out of reach after 2 reconnects", 63),
+        ("<html>", "not a JSON object", 62),
+        ({"reward": float("nan")}, "reward is nan", 62),
+        ({"observation": {"count": "one", "pair": [1, 2]}}, "'count' is not 1 finite", 62),
+        ({"done": None, "terminated": None}, "not true or false", 62),
+    ],
+)
+def test_a_server_that_fails_stops_the_run_with_a_checkpoint(run, fake, fault, message, saved):
+    fake.fault = {63: fault}.get
+    with pytest.raises(workbench.RunError, match=message):
+        run(100, "sac", **SMALL)
+    assert (workbench.inspect("run0").steps, workbench.inspect("run0").status) == (saved, "failed")
+    with pytest.raises(workbench.UserError, match=r"env\.url"):
+        workbench.resume("run0")
+    moved = Fake(fake.dialect)
+    assert workbench.resume("run0", settings={"env.url": moved.url}).steps == 100
+    assert len(moved.steps) == 100 - saved
+    moved.server.shutdown()
+
+
+def test_a_server_that_drops_every_step_is_given_up(run, fake):
+    fake.fault = lambda number: "drop"
+    with pytest.raises(workbench.RunError, match="2 reconnects"):
+        run(100)
+    assert len(fake.steps) == 3
+
+
+@pytest.mark.parametrize("place", ["login", "query", "header"])
+def test_credentials_reach_the_server_and_no_file(run, fake, place):
+    secret = "s3cret-word"
+    fake.token = base64.b64encode(f"me:{secret}".encode()).decode() if place == "login" else secret
+    fake.fault = {8: f"bad request from {fake.token}"}.get
+    given = {
+        "login": {"env.url": fake.url.replace("//", f"//me:{secret}@")},
+        "query": {"env.url": f"{fake.url}?key={secret}"},
+        "header": {"env.url": fake.url, "env.headers.Authorization": f"Bearer {secret}"},
+    }[place]
+    with pytest.raises(workbench.RunError, match=r"bad request from \*\*\*"):
+        run(20, **given)
+    failure = Path("run0/failure.txt").read_bytes()
+    with pytest.raises(workbench.UserError, match="Credentials are never saved"):
+        workbench.resume("run0", trust=True)
+    assert workbench.resume("run0", settings=given).status == "finished"
+    files = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
+    assert not any(w.encode() in each for each in [*files, failure] for w in (secret, fake.token))
+
+
+def test_a_healthy_server_is_used_and_left_running(run, fake):
+    run(5, env__command="touch started")
+    assert not Path("started").exists()
+    assert run(5).steps == 5
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_started_server_ends_with_its_run(number):
+    port = free_port()
+    command = ["run", "--env", "remote", "--agent", "random", "--budget", "1e9", "--out", "run"]
+    command += ["--set", f"env.url=http://127.0.0.1:{port}"]
+    process = start([*command, "--set", f"env.command={SERVE} --env CartPole-v1 --port {port}"])
+    wait_for(Path("run/checkpoints/last.h5").exists)
+    process.send_signal(number)
+    process.communicate()
+    wait_for(lambda: not is_listening(port), 10 if number == signal.SIGKILL else 0)
+    assert "--trust" in cli("resume run", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "no healthy server.*env.command"),
+        ({"env.command": "no-such-program --flag"}, "ended.*No such file"),
+        ({"env.command": "sleep 60", "env.start_timeout": 0.5}, "took over 0.5 s"),
+        ({"env.url": "localhost:80"}, "Bad env.url"),
+        ({"env.headers": {"A": "b\nc"}}, "does not allow"),
+    ],
+)
+def test_mistakes_are_refused_before_a_run_begins(settings, message):
+    with pytest.raises(workbench.UserError, match=message):
+        workbench.make_env("remote", {"env.url": f"http://127.0.0.1:{free_port()}"} | settings)
+
+
+def test_sac_learns_on_a_server_of_the_real_openenv_package(train):
+    port, script = free_port(), Path(__file__).with_name("servers.py")
+    server = {
+        "env.url": f"ws://127.0.0.1:{port}/ws",
+        "env.command": shlex.join([sys.executable, str(script), str(port)]),
+        "env.start_timeout": 180,
+        "env.action_size": 1,
+        "env.task": "long",
+    }
+    learning = SMALL | {"agent.learning_rate": 0.01, "agent.gamma": 0, "eval__every": 500}
+    with closing(workbench.make_env("remote", server)) as holder:
+        assert holder.reset(seed=1)[0].tolist() == pytest.approx([-0.73127, 0], abs=1e-4)
+        with pytest.raises(workbench.UserError, match="CAPACITY_REACHED"):
+            workbench.make_env("remote", server | {"env.reconnects": 0})
+        holder.unwrapped.close()
+        with pytest.raises(workbench.UserError, match=r"'force'.*env\.action_size"):
+            workbench.make_env("remote", server | {"env.action_size": None})
+        assert train("remote", "sac", 1000, **server | learning).eval_return > 8.5
+    assert not is_listening(port)
+
+
+RANGE = {"type": "number", "minimum": 0, "maximum": 0.1}
+BOX = gymnasium.spaces.Box
+
+
+@pytest.mark.parametrize(
+    ("fields", "stated", "space", "action", "sent"),
+    [
+        ({"a": RANGE, "b": RANGE}, {}, BOX(0, 0.1, (2,)), np.float32([0, 0.1]), {"a": 0, "b": 0.1}),
+        ({"a": {"$ref": "#/$defs/Way"}}, {}, gymnasium.spaces.Discrete(2), 1, {"a": "down"}),
+        (
+            {
+                "a": {"type": "integer", "minimum": -1, "exclusiveMaximum": 2},
+                "b": {"type": "boolean"},
+            },
+            {},
+            gymnasium.spaces.MultiDiscrete([3, 2]),
+            [0, 1],
+            {"a": -1, "b": True},
+        ),
+        (
+            {"a": {"type": "integer"}},
+            {"action_count": 4},
+            gymnasium.spaces.Discrete(4),
+            3,
+            {"a": 3},
+        ),
+        ({"a": {"type": "number"}}, {"action_size": 1}, BOX(-1, 1), [0.5], {"a": 0.5}),
+        ({}, {"action_size": 1, "action_high": 3}, BOX(-1, 3), [2.0], {"action": [2.0]}),
+    ],
+)
+def test_actions_follow_the_schema_or_the_user(fields, stated, space, action, sent):
+    others = {"metadata": {"type": "object"}, "note": {"type": "string"}}
+    schema = {"properties": fields | others, "$defs": {"Way": {"enum": ["up", "down"]}}}
+    found = ActionFormat(RemoteOptions(**stated), schema)
+    assert (found.space, found.fields(action)) == (space, sent)
