@@ -56,7 +56,9 @@ class Critics:
         lowest: Array = reduce(np.minimum, [each(observations, actions) for each in self.targets])
         return lowest
 
-    def fit(self, batch: Batch, next_values: Array, rate: float, huber: float | None = None) -> Metrics:
+    def fit(
+        self, batch: Batch, next_values: Array, rate: float, huber: float | None = None
+    ) -> Metrics:
         """One step on half the squared Bellman error, which past `huber` grows linearly."""
         wanted, loss = batch.discounts[:, None] * next_values, 0.0
         wanted[:, 0] += batch.rewards

@@ -1,0 +1,1 @@
+from .reward import GoalReward as GoalReward

@@ -1,0 +1,53 @@
+"""What the models have answered, in an SQLite file that a kill or a second process cannot harm."""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from workbench import EnvironmentLostError
+
+_LOCK_PATIENCE = 60
+
+
+class Cache:
+    def __init__(self, folder: Path | None) -> None:
+        self._path = (folder or platformdirs.user_cache_path("rl-workbench")) / "ellm.sqlite3"
+        self._connection: sqlite3.Connection | None = None
+
+    def fetch(self, model: str, text: str, compute: Callable[[], bytes]) -> bytes:
+        """The model's stored answer, computed and stored first if need be."""
+        find = "SELECT answer FROM answers WHERE model = ? AND text = ?"
+        if not (rows := self._execute(find, model, text)):
+            self._execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", model, text, compute())
+            # Another process may have been first, and all must agree.
+            rows = self._execute(find, model, text)
+        return bytes(rows[0][0])
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _execute(self, statement: str, *values: str | bytes) -> list[Any]:
+        try:
+            self._connection = self._connection or self._open()
+            with closing(self._connection.execute(statement, values)) as cursor:
+                return cursor.fetchall()
+        except (sqlite3.Error, OSError) as error:
+            raise EnvironmentLostError(
+                f"Cannot use the cache {self._path} ({error}). Delete it, or set env.cache to "
+                "another folder."
+            ) from error
+
+    def _open(self) -> sqlite3.Connection:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(self._path, _LOCK_PATIENCE, isolation_level=None)
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "CREATE TABLE IF NOT EXISTS answers (model, text, answer, PRIMARY KEY (model, text));"
+        )
+        return connection

@@ -1,0 +1,78 @@
+"""The four goal generators."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from workbench import Env, UserError
+from workbench_ellm.cache import Cache
+from workbench_ellm.language import Chat, LocalModel, ServedModel
+from workbench_ellm.options import GoalOptions
+
+_BULLET = re.compile(r"^ *(?:[-*•]|\d+[.)]) *(\S.*?)[ .\r]*$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Scene:
+    caption: str
+    sensible: Sequence[str]  # the names of the actions that make sense in it, if that is known
+
+
+Generator: TypeAlias = Callable[[Scene, np.random.Generator], Sequence[str]]
+
+
+def make_generator(options: GoalOptions, env: Env, cache: Cache) -> Generator:
+    names: list[str] = list(env.get_wrapper_attr("action_names"))
+    if options.goals == "all":
+        return lambda scene, rng: names
+    if options.goals == "uniform":
+        return lambda scene, rng: [
+            names[i] for i in rng.permutation(len(names))[: options.goal_count]
+        ]
+    if options.goals == "language_model":
+        examples = env.get_wrapper_attr("examples") if env.has_wrapper_attr("examples") else {}
+        return Suggester(options, names, examples, cache)
+    if not env.has_wrapper_attr("sensible_actions"):
+        raise UserError("Oracle goals need an environment with a sensible_actions() method.")
+    return lambda scene, rng: scene.sensible
+
+
+def parse_bullets(reply: str) -> list[str]:
+    return list(dict.fromkeys(goal.strip("*_ ").lower() for goal in _BULLET.findall(reply)))
+
+
+class Suggester:
+    """Asks a language model, after the valid verbs and some worked examples."""
+
+    def __init__(
+        self, options: GoalOptions, names: list[str], examples: dict[str, list[str]], cache: Cache
+    ) -> None:
+        self._name, self._cache = options.model, cache
+        self._model: Callable[[Chat], str]
+        if options.model_url:
+            self._model = ServedModel(options.model, options.model_url, options.model_timeout)
+        else:
+            self._model = LocalModel(options.model)
+        verbs = ", ".join(dict.fromkeys(name.split()[0] for name in names))
+        task = (
+            f"You advise the player of a game. Valid verbs: {verbs}. Answer with a bullet list of "
+            "the best things to do now, each a verb and a noun, and nothing else."
+        )
+        self._opening = [{"role": "system", "content": task}]
+        for caption, goals in examples.items():
+            self._opening.append({"role": "user", "content": caption})
+            reply = "\n".join(f"- {goal}" for goal in goals)
+            self._opening.append({"role": "assistant", "content": reply})
+
+    def __call__(self, scene: Scene, rng: np.random.Generator) -> list[str]:
+        chat = [*self._opening, {"role": "user", "content": scene.caption}]
+        reply = self._cache.fetch(
+            f"chat {self._name}",
+            json.dumps(chat),
+            lambda: self._model(chat).encode(errors="replace"),
+        )
+        return parse_bullets(reply.decode())
