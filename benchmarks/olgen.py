@@ -10,12 +10,15 @@ import gzip
 import json
 import timeit
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+import workbench
 from workbench_olgen.decoders.decoder import load_decoder, random_latents
 from workbench_olgen.designer import survey
 from workbench_olgen.platformer.text import Grid, parse_level
@@ -50,6 +53,21 @@ def report_decoder(name: str, path: Path | None) -> None:
     )
 
 
+def report_step_cost(path: Path | None) -> None:
+    """Of the same episodes of random actions, paid at every step and paid late."""
+    episodes = list(random_latents(np.random.default_rng(0), 10, 50))
+
+    def play(env: workbench.Env, actions: Any) -> None:
+        env.reset(seed=0)
+        for action in actions:
+            env.step(action)
+
+    each_step = gymnasium.make("workbench_olgen:OlGen-v0", decoder=path)
+    late = workbench.make_env("olgen", {"env.decoder": path})
+    paid, owed = (mean_ms(partial(play, env), episodes) / 50 for env in (each_step, late))
+    print(f"a step of OlGen-v0: {paid:.2f} ms, {paid / owed:.1f} times the late {owed:.2f} ms")
+
+
 def report_agreement(recordings: Path) -> None:
     with gzip.open(recordings) as file:
         cases = [json.loads(line) for line in file]
@@ -70,6 +88,8 @@ if __name__ == "__main__":
     reference = parser.parse_args().reference
     with threadpool_limits(1):
         report_decoder("bundled", None)
+        report_step_cost(None)
         if reference:
             report_decoder("published", reference / "decoder.pth")
+            report_step_cost(reference / "decoder.pth")
             report_agreement(reference / "runner.jsonl.gz")

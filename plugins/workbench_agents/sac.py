@@ -78,7 +78,11 @@ class SquashedActor(NetworkActor):
         return xp.tanh(outputs[:, : outputs.shape[1] // 2])
 
     def sampled(self, outputs: Array, rng: np.random.Generator) -> Array:
-        return Sample.draw(outputs, rng).actions
+        """As `Sample.draw`, less what only gradients need."""
+        size = outputs.shape[1] // 2
+        std = np.exp(np.minimum(np.maximum(outputs[:, size:], LOG_STD_RANGE[0]), LOG_STD_RANGE[1]))
+        actions: Array = np.tanh(outputs[:, :size] + std * rng.standard_normal(std.shape, "f4"))
+        return actions
 
 
 class SAC(Learner, OffPolicyAgent):

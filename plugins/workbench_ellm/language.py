@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 import json
 import os
 import time
@@ -34,6 +35,9 @@ class LocalModel:
             raise not_loadable(name, error) from error
         if not self._tokenizer.chat_template:
             raise UserError(f"'{name}' is no chat model. Choose one that is tuned on instructions.")
+        # transformers has called it by both names.
+        takes = inspect.signature(self._model.forward).parameters
+        self._memory_name = "cache" if "cache" in takes else "past_key_values"
         self._read = functools.lru_cache(1)(self._read_afresh)
 
     def __call__(self, chat: Chat) -> str:
@@ -45,9 +49,9 @@ class LocalModel:
         outputs = self._model.generate(
             inputs,
             attention_mask=self._torch.ones_like(inputs),
-            past_key_values=copy.deepcopy(self._read(tuple(shared))),
             max_new_tokens=REPLY_TOKENS,
             do_sample=False,
+            **{self._memory_name: copy.deepcopy(self._read(tuple(shared)))},
         )
         return str(self._tokenizer.decode(outputs[0, len(tokens) :], skip_special_tokens=True))
 
@@ -57,7 +61,7 @@ class LocalModel:
 
     def _read_afresh(self, tokens: tuple[int, ...]) -> Any:
         with self._torch.no_grad():
-            return self._model(self._torch.tensor([tokens]), use_cache=True).past_key_values
+            return self._model(self._torch.tensor([tokens]), use_cache=True)[self._memory_name]
 
 
 class ServedModel:

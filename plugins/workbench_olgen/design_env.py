@@ -7,9 +7,9 @@ import numpy as np
 
 from workbench import Array, State
 from workbench_olgen.decoders.tiles import LATENT_SIZE
+from workbench_olgen.patterns import SEGMENT
 from workbench_olgen.platformer.drawing import draw_level
 from workbench_olgen.platformer.text import SKY, Grid
-from workbench_olgen.played import SEGMENT
 
 if TYPE_CHECKING:
     from workbench_olgen.factory import OlGen

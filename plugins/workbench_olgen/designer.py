@@ -16,11 +16,11 @@ from workbench import Array, Exhibit, RunView, UserError
 from workbench_olgen.decoders.decoder import Decoder, random_latents
 from workbench_olgen.design_env import DesignEnv
 from workbench_olgen.factory import OlGen
+from workbench_olgen.patterns import SEGMENT
 from workbench_olgen.platformer.drawing import draw_level, stack
 from workbench_olgen.platformer.text import Grid
-from workbench_olgen.played import SEGMENT, PlayedLevel
+from workbench_olgen.played import PlayedLevel
 from workbench_olgen.rewards import Reward
-from workbench_olgen.terms import USUAL_NOVELTY
 
 Level = TypeVar("Level")
 Result = TypeVar("Result")
@@ -70,7 +70,7 @@ def exhibit(run: RunView) -> Exhibit:
     """The protocol on a few levels, and the beginnings of three of them."""
     factory = factory_of(run)
     grids = list(design_levels(run, _EXHIBITED_LEVELS, PROTOCOL_STEPS, 0, factory.starts))
-    result = measure(factory.reward, grids, factory.options.novelty)
+    result = measure(factory.options.task, grids)
     picture = np.array(stack([draw_level(grid[:, : 8 * SEGMENT]) for grid in grids[:3]]))
     label = f"return over {PROTOCOL_STEPS} segments"
     return Exhibit("diversity", result.diversity, label, result.mean_return, picture)
@@ -80,17 +80,17 @@ def survey(decoder: Decoder) -> tuple[Benchmark, Image]:
     """What a decoder makes of random actions: the protocol's figures, and a sheet of samples."""
     latents = random_latents(np.random.default_rng(0), _SURVEYED_LEVELS, PROTOCOL_STEPS + 1)
     samples = [draw_level(decoder.decode(level[:7])) for level in latents[:5]]
-    reward = Reward.of("multifacet", {}, {})
-    return measure(reward, map(decoder.decode, latents)), stack(samples)
+    return measure("multifacet", map(decoder.decode, latents)), stack(samples)
 
 
-def measure(reward: Reward, levels: Iterable[Grid], novelty: float = USUAL_NOVELTY) -> Benchmark:
-    """Score levels of one width."""
+def measure(task: str, levels: Iterable[Grid]) -> Benchmark:
+    """Score levels of one width by the task's published reward, whatever a run was trained on."""
+    reward = Reward.of(task, {}, {})
     returns, playable = [], []
     terms: dict[str, list[float]] = {name: [] for name in reward.terms}
     counts: dict[int, Array] = {}  # for each character, how many levels have it in each cell
     for level in on_all_cores(PlayedLevel, levels):
-        score = reward.score(level, novelty)
+        score = reward.score(level)
         returns.append(float(score.rewards.sum()))
         playable.append(1 - len(level.unplayable - {0}) / len(score.rewards))
         for name, values in score.terms.items():

@@ -8,9 +8,10 @@ from pydantic import ValidationError
 from workbench import Array, EnvContext, UserError
 from workbench_olgen.design_env import DesignEnv
 from workbench_olgen.factory import OlGen, OlGenOptions
+from workbench_olgen.patterns import SEGMENT, Patterns
 from workbench_olgen.platformer.playthrough import GrowingLevel
 from workbench_olgen.platformer.state import TILE
-from workbench_olgen.played import SEGMENT, PlayedLevel
+from workbench_olgen.played import PlayedLevel
 
 
 class OlGenEnv(DesignEnv):
@@ -31,6 +32,7 @@ class OlGenEnv(DesignEnv):
         if self._steps is None:
             raise UserError("OlGen-v0 scores the whole level, so its steps cannot be None.")
         self._growing = GrowingLevel()
+        self._patterns = Patterns(self._growing.grid)
         self._paid: dict[str, Array] = {name: np.empty(0) for name in self._factory.reward.terms}
         self._level = self._grow()
         return result
@@ -55,7 +57,8 @@ class OlGenEnv(DesignEnv):
 
     def _grow(self) -> PlayedLevel:
         playthrough = self._growing.extend(self._factory.decoder.decode(self._latents[-1]))
-        return PlayedLevel(self._growing.grid, playthrough)
+        self._patterns.grid = self._growing.grid
+        return PlayedLevel(self._growing.grid, playthrough, self._patterns)
 
 
 def _first_changed_segment(old: PlayedLevel, new: PlayedLevel) -> int:

@@ -17,7 +17,16 @@ _OFF_POLICY = {
     "warmup": 2000,
     "buffer_size": 300_000,
 }
-_SOFT = _OFF_POLICY | {"temperature": 0.01, "target_entropy": -35}
+_SOFT = _OFF_POLICY | {
+    "gamma": 0.6,
+    "learning_rate": 1e-3,
+    "anneal": True,
+    "update_every": 6,
+    # Where the runner gets stuck, one reward can be many times the usual range below 0.
+    "huber": 0.2,
+    "temperature": 0.01,
+    "target_entropy": -38,
+}
 # With more noise, the noise alone makes the novelty, and the deterministic policy repeats itself.
 _STD = 0.2
 _PRESETS: dict[str | None, dict[str, Any]] = {

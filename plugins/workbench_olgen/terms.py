@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from workbench import Array
 from workbench_olgen.distances import dtw, js, kl
 from workbench_olgen.played import PlayedLevel
 
@@ -24,9 +23,9 @@ def playability(level: PlayedLevel, segment: int) -> float:
 
 
 def level_novelty(level: PlayedLevel, segment: int, target: float = USUAL_NOVELTY) -> float:
-    own = _patterns(level, segment)
+    own = level._patterns.of_segment(segment)
     others = _before(segment, _NOVELTY_MEMORY)
-    return _moderate([js(own, _patterns(level, other)) for other in others], target)
+    return _moderate([js(own, level._patterns.of_segment(other)) for other in others], target)
 
 
 def gameplay_novelty(level: PlayedLevel, segment: int) -> float:
@@ -36,19 +35,21 @@ def gameplay_novelty(level: PlayedLevel, segment: int) -> float:
 
 
 def fun(level: PlayedLevel, segment: int) -> float:
-    own, column = _patterns(level, segment), level.first_column(segment)
+    patterns = level._patterns
+    own, column = patterns.of_segment(segment), patterns.first_column(segment)
     seen: set[int] = set()
     divergences = []
     for start in range(column, max(column - 169, -1), -8):
-        seen |= level.distinct_patterns(start)
-        divergences.append(kl(own, level.patterns(start), len(seen)))
+        seen |= patterns.distinct_at(start)
+        divergences.append(kl(own, patterns.at(start), len(seen)))
     mean, (low, high) = fmean(divergences), _FUN_RANGE
     return 0.0 - max(low - mean, mean - high, 0.0) ** 2
 
 
 def deviation(level: PlayedLevel, segment: int) -> float:
-    own, distinct = _patterns(level, segment), level.patterns_so_far[segment]
-    divergences = [kl(own, _patterns(level, other), distinct) for other in _before(segment, 10)]
+    patterns = level._patterns
+    own, distinct = patterns.of_segment(segment), patterns.count_so_far(segment)
+    divergences = [kl(own, patterns.of_segment(other), distinct) for other in _before(segment, 10)]
     return fmean(sorted(divergences)[:3])
 
 
@@ -57,10 +58,6 @@ def contrast(level: PlayedLevel, segment: int) -> float:
     own = level.tiles(segment)
     others = _before(segment, _NOVELTY_MEMORY)
     return fmean(np.count_nonzero(own != level.tiles(other)) for other in others) / own.size
-
-
-def _patterns(level: PlayedLevel, segment: int) -> Array:
-    return level.patterns(level.first_column(segment))
 
 
 def _before(segment: int, count: int) -> range:

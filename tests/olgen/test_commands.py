@@ -6,10 +6,10 @@ import pytest
 from levels import flat, recordings
 from PIL import Image
 
-from helpers import ROOT, cli, cli_json, refusal
-from workbench_olgen.designer import measure
+import workbench
+from helpers import ROOT, cli, cli_json, refusal, rows
+from workbench_olgen.designer import design_levels, measure
 from workbench_olgen.platformer.text import level_text, read_level
-from workbench_olgen.rewards import Reward
 
 
 @pytest.fixture(scope="module")
@@ -74,9 +74,26 @@ def test_benchmark(run, train):
     assert "run of olgen" in refusal(f"olgen benchmark {train('CartPole-v1', 'random', 1).path}")
 
 
+@pytest.mark.parametrize(
+    "recipe", sorted((ROOT / "examples/olgen").glob("*.toml")), ids=lambda p: p.stem
+)
+def test_a_recipe_runs_and_is_measured_without_the_terms_that_it_adds(recipe):
+    quick = {"agent.warmup": 50, "lag": 0, "eval.every": 0, "workers": 0, "loggers.levels": False}
+    summary = workbench.run(config=recipe, budget=100, settings=quick)
+    assert summary.updates > 0
+    assert rows(summary.path, "episode")[0]["terms/contrast"] > 0
+    run = workbench.load_run(summary.path)
+    assert (
+        run.environment.exhibit(run).y
+        == measure(
+            recipe.stem.partition("-")[0], design_levels(run, 30, 25, 0, run.environment.starts)
+        ).mean_return
+    )
+
+
 def test_diversity_is_the_mean_difference_over_pairs():
     grids = [flat(64, gaps) for gaps in ([], [20], [20, 21, 40], range(34, 48))]
-    result = measure(Reward.of("multifacet", {}, {}), grids)
+    result = measure("multifacet", grids)
     assert result.diversity == np.mean(
         [(a != b).sum() for a, b in itertools.combinations(grids, 2)]
     )

@@ -55,7 +55,7 @@ def test_a_growing_level_is_played_as_a_whole_one_is():
             assert grown.restarts == whole.restarts
             assert np.array_equal(grown.path, whole.path)
         # It goes on from near the end, and not from the start.
-        assert len(growing._saved.earlier.path) > 0.6 * len(whole.path)
+        assert sum(map(len, growing._saved.pieces)) > 0.6 * len(whole.path)
 
 
 @settings(max_examples=30)

@@ -21,6 +21,7 @@ _JSON = "@json"
 _NUMERIC = "biuf"
 _CHUNK_BYTES = 1 << 20
 _MAX_DEPTH = 32
+MAX_BYTES = 64 << 30
 
 
 class _PatientFile(io.FileIO):
@@ -56,6 +57,11 @@ def write_state(path: str | Path, kind: str, state: State) -> None:
         finally:
             if raw.failure:
                 raise raw.failure
+        if partial.stat().st_size > MAX_BYTES:
+            raise UserError(
+                f"{path} would be over the limit of {MAX_BYTES >> 30} GB, and so unreadable. "
+                "For a run, lower agent.buffer_size."
+            )
 
 
 def read_state(path: str | Path, kind: str, skip: Collection[str] = ()) -> State:
@@ -63,10 +69,14 @@ def read_state(path: str | Path, kind: str, skip: Collection[str] = ()) -> State
     path = Path(path)
     if not path.is_file():
         raise UserError(f"There is no {kind} at {path}.")
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_BYTES >> 30} GB for a {kind}.")
     try:
         with path.open("rb") as raw, h5py.File(raw, "r") as file:
             _check_header(file, path, kind)
             return _Reader(file.id.get_filesize()).group(file, 0, skip)
+    except MemoryError as error:
+        raise UserError(f"{path} does not fit in memory.") from error
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, OverflowError) as error:
         raise UserError(f"{path} is damaged or is not a {kind} ({describe(error)}).") from error
 
@@ -160,8 +170,10 @@ class _Reader:
         filters = {layout.get_filter(index)[0] for index in range(layout.get_nfilters())}
         if filters - {h5py.h5z.FILTER_FLETCHER32}:
             raise ValueError(f"'{dataset.name}' is compressed")
-        self._bytes_left -= dataset.dtype.itemsize * math.prod(dataset.shape)
-        if self._bytes_left < 0:
+        declared = dataset.dtype.itemsize * math.prod(dataset.shape)
+        self._bytes_left -= declared
+        # A sparse file can have any size, so the data must also have been written.
+        if self._bytes_left < 0 or declared > dataset.id.get_storage_size():
             raise ValueError(f"'{dataset.name}' declares more data than the file holds")
         array = np.asarray(dataset[()])
         return array.reshape(()) if "scalar" in dataset.attrs else array

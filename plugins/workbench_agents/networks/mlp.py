@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench import Array, State
+from workbench import Array, State, UserError
 from workbench_agents.networks import kernels
 from workbench_agents.networks.base import Network
 
 if TYPE_CHECKING:
     import torch
+
+# A checkpoint's configuration decides what is allocated before its weights are looked at.
+MAX_PARAMETERS = 50_000_000
 
 
 def split_layers(flat: Any, sizes: Sequence[int]) -> list[tuple[Any, Any]]:
@@ -33,6 +36,11 @@ class Mlp(Network):
     ) -> None:
         self.sizes, self.activation = list(sizes), activation
         count = sum((inputs + 1) * outputs for inputs, outputs in itertools.pairwise(sizes))
+        if count > MAX_PARAMETERS:
+            raise UserError(
+                f"A network of {count:,} parameters is over the limit of {MAX_PARAMETERS:,}. "
+                "Lower agent.hidden, or shrink the observation."
+            )
         super().__init__(np.zeros(count, np.float32))
         self._make_views()
         for weight, bias in self._layers:

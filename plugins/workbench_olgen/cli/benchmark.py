@@ -29,7 +29,7 @@ def command(
     with threadpool_limits(1):
         grids = design_levels(view, levels, PROTOCOL_STEPS, seed, firsts)
         shown = shared.with_progress(grids, levels, "Playing")
-        result = measure(factory.reward, shown, factory.options.novelty)
+        result = measure(factory.options.task, shown)
     if as_json:
         shared.print_json(asdict(result))
         return

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from workbench_olgen.patterns import SEGMENT
 from workbench_olgen.platformer.game import Game, Snapshot
 from workbench_olgen.platformer.runner import NODES_A_STRETCH, Runner
 from workbench_olgen.platformer.search import new_search
 from workbench_olgen.platformer.state import ROWS, TILE, Status
 from workbench_olgen.platformer.text import SKY, Grid
-from workbench_olgen.played import SEGMENT
 
 FLAT: Grid = np.full((ROWS, SEGMENT), SKY, np.uint8)
 FLAT[-2:] = ord("X")

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from workbench_olgen.patterns import SEGMENT
 from workbench_olgen.platformer.game import Game
 from workbench_olgen.platformer.playthrough import columns_lost
 from workbench_olgen.platformer.runner import STRETCH, Runner
 from workbench_olgen.platformer.search import new_search
 from workbench_olgen.platformer.state import ROWS, TILE, Status, Tile
 from workbench_olgen.platformer.text import SKY, Grid
-from workbench_olgen.played import SEGMENT
 
 # An endless level is made this many columns ahead of the player: more than the runner looks.
 _AHEAD = 2 * SEGMENT
