@@ -20,7 +20,7 @@ _CAPTIONS_IN_MEMORY = 50_000
 _PICTURE_SIDE = 288
 
 
-class CrafterEnv(gymnasium.Env[Array, int]):
+class CrafterEnv(gymnasium.Env[Array, Any]):
     """Pays the game's own reward, or with `count_achievements` 1 for each new achievement."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 8}  # noqa: RUF012
@@ -89,8 +89,10 @@ class CrafterEnv(gymnasium.Env[Array, int]):
         return np.concatenate([self._senses.numbers(), self._embedded(self._caption)])
 
     def _embed(self, caption: str) -> Array:
-        """An embedding spreads its meaning over all its numbers, so the first ones serve."""
+        """The mean over its sentences, of which there are far fewer than captions to compute."""
         if not self._caption_size:
             return np.empty(0, np.float32)
-        kept = self._embedder(caption)[: self._caption_size]
-        return np.clip(kept / np.linalg.norm(kept), -1, 1, dtype=np.float32)
+        total = np.sum([self._embedder(part) for part in caption.rstrip(".").split(". ")], axis=0)
+        # An embedding spreads its meaning over all its numbers, so the first ones serve.
+        kept = total[: self._caption_size]
+        return np.array(np.clip(kept / np.linalg.norm(kept), -1, 1), np.float32)

@@ -1,4 +1,7 @@
+import contextlib
 import re
+import tempfile
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -8,14 +11,20 @@ from hypothesis import strategies as st
 from workbench import UserError
 from workbench.config.plan import make_plan
 from workbench.config.quantities import parse_count, parse_duration
-from workbench.config.settings import nested, parse_assignment, read_file
+from workbench.config.settings import nested, parse_assignment, read_file, to_toml
 from workbench.registry import installed
+from workbench.state import leaves
 
 FILES = {
     "a.toml": 'env = "olgen"\nbudget = 1e6\n[agent]\nname = "sac"\nlearning_rate = 3e-4\n',
     "a.yaml": "env: olgen\nbudget: 1e6\nagent:\n  name: sac\n  learning_rate: 3e-4\n",
     "a.json": '{"env": "olgen", "budget": 1e6, "agent": "sac", "agent.learning_rate": 3e-4}',
 }
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers(-1, 3) | st.floats() | st.text("a1k.", max_size=3),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text("a"), inner, max_size=1),
+    max_leaves=3,
+)
 
 
 def plan(**settings):
@@ -36,6 +45,35 @@ def test_what_is_not_a_count(text):
 @given(st.integers(0, 2**63 - 1))
 def test_every_count_reads_back(count):
     assert parse_count(f"{count:_}") == count
+
+
+@given(st.text("0123456789_.eE+-kMB ", max_size=10))
+def test_any_count_is_read_as_a_whole_number_or_refused(text):
+    with contextlib.suppress(ValueError):
+        count = parse_count(text)
+        assert type(count) is int
+        assert parse_count(str(count)) == count >= 0
+
+
+@given(
+    st.sampled_from([".toml", ".yaml", ".json"]),
+    st.lists(
+        st.sampled_from([*"[]{}=:,.'\"-*& \n", "env", "agent", "sac", "budget", "1e3", "eval"])
+    ),
+)
+def test_any_file_is_planned_or_refused(suffix, pieces):
+    with tempfile.TemporaryDirectory() as folder, contextlib.suppress(UserError):
+        Path(folder, f"a{suffix}").write_text("".join(pieces))
+        assert plan(**read_file(Path(folder, f"a{suffix}"))).config.budget >= 1
+
+
+@given(st.sampled_from([key for key, _ in leaves(plan().settings())]), VALUES)
+def test_any_value_of_any_setting_is_refused_or_survives_being_saved(key, value):
+    try:
+        settings = plan(**{key: value}).settings()
+    except UserError:
+        return
+    assert make_plan(nested(tomllib.loads(to_toml(settings))), installed()).settings() == settings
 
 
 def test_durations():

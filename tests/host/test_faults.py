@@ -1,8 +1,10 @@
 """Signals, kills and failures, with real processes."""
 
+import ctypes
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -169,3 +171,39 @@ def test_a_save_that_does_not_fit_leaves_the_previous_one():
     assert "File too large" in cli(command, status=1, preexec_fn=limit_files).stderr
     assert 0 < workbench.inspect("run").steps < 20_000
     assert cli_json("resume run")["status"] == "finished"
+
+
+def as_a_user_who_is_bound_by_permissions():
+    """Root may write anywhere, unless it gives up that capability for the programs it starts."""
+    drop_from_bounding_set, override_permissions = 24, 1
+    if os.getuid() == 0 and ctypes.CDLL(None).prctl(drop_from_bounding_set, override_permissions):
+        raise PermissionError
+
+
+def test_a_read_only_run_can_be_read_and_is_not_harmed_by_a_resume(train):
+    folder = Path(train("CartPole-v1", "ppo", 16).path)
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    subprocess.run(["chmod", "-R", "a-w", folder], check=True)
+    bound = {"preexec_fn": as_a_user_who_is_bound_by_permissions}
+    assert cli_json(f"inspect {folder}", **bound)["status"] == "finished"
+    assert cli_json(f"eval {folder}", **bound)["mean_return"] > 0
+    assert "Cannot write" in refusal(f"resume {folder} --budget 99", **bound)
+    assert "Cannot write" in refusal(f"{LONG} --out {folder}/inside", **bound)
+    assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_read_only_install_with_no_cache_folder_trains_to_the_same_bits(train):
+    shutil.copytree(
+        ROOT / "plugins/workbench_agents",
+        "install/workbench_agents",
+        ignore=lambda *_: ["__pycache__"],
+    )
+    subprocess.run(["chmod", "-R", "a-w", "install"], check=True)
+    home = str(Path("install").absolute())
+    summary = cli_json(
+        "run --env CartPole-v1 --agent ppo --budget 256",
+        env={"PYTHONPATH": home, "HOME": home, "XDG_CACHE_HOME": home},
+        preexec_fn=as_a_user_who_is_bound_by_permissions,
+    )
+    assert summary["policy_sha256"] == train("CartPole-v1", "ppo", 256).policy_sha256
+    assert not list(Path("install").rglob("__pycache__"))

@@ -1,14 +1,22 @@
+import os
+import subprocess
+import sys
+
+import any_grids
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from levels import flat, recordings
 
 from helpers import ROOT
+from workbench import UserError
 from workbench_olgen.decoders.decoder import load_decoder, random_latents
-from workbench_olgen.platformer import jit
+from workbench_olgen.platformer import jit, playthrough
 from workbench_olgen.platformer.game import Game
 from workbench_olgen.platformer.playthrough import GrowingLevel, play_level
-from workbench_olgen.platformer.text import CHARACTERS
+from workbench_olgen.platformer.text import CHARACTERS, NamedLevel
+from workbench_olgen.report import report_levels
 
 
 def check_replays(cases):
@@ -39,9 +47,9 @@ def test_the_runner_jumps_a_gap_and_restarts_after_a_chasm_or_a_wall():
     assert 20 < play_level(flat(60, range(20, 40))).restarts[0] < 40
     walled = flat(60)
     walled[:, 30] = ord("#")
-    playthrough = play_level(walled)
-    assert 25 < playthrough.restarts[0] <= 30
-    assert playthrough.path[-1, 0] == 16 * 59
+    played = play_level(walled)
+    assert 25 < played.restarts[0] <= 30
+    assert played.path[-1, 0] == 16 * 59
 
 
 def test_a_growing_level_is_played_as_a_whole_one_is():
@@ -63,9 +71,29 @@ def test_a_growing_level_is_played_as_a_whole_one_is():
 def test_any_grid_is_played_to_an_end(seed, columns, density):
     rng = np.random.default_rng(seed)
     noise = rng.choice(list(CHARACTERS.encode()), (16, columns)).astype(np.uint8)
-    playthrough = play_level(np.where(rng.random(noise.shape) < density, noise, flat(columns)))
-    assert np.isfinite(playthrough.path).all()
-    assert list(playthrough.restarts) == sorted(set(playthrough.restarts))
+    played = play_level(np.where(rng.random(noise.shape) < density, noise, flat(columns)))
+    assert np.isfinite(played.path).all()
+    assert list(played.restarts) == sorted(set(played.restarts))
+
+
+def test_no_grid_makes_the_engine_read_out_of_bounds(tmp_path):
+    checking = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    checked = subprocess.run(
+        [sys.executable, any_grids.__file__],
+        env=os.environ | checking,
+        capture_output=True,
+        text=True,
+    )
+    assert checked.stdout.strip() == any_grids.digest(), checked.stderr
+
+
+def test_a_level_past_the_limit_on_work_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(playthrough, "MAX_WORK", 500_000)
+    walled = flat(2000)
+    walled[:, 20::20] = ord("#")
+    assert report_levels([NamedLevel("open.txt", flat(2000))], "multifacet")[0]["playable"]
+    with pytest.raises(UserError, match=r"walls\.txt is too long"):
+        report_levels([NamedLevel("walls.txt", walled)], "multifacet")
 
 
 def test_the_first_compile_says_what_it_is_doing(tmp_path, monkeypatch, capsys):

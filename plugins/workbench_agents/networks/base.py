@@ -35,7 +35,8 @@ class Parameters:
         self._descend(rate * root / first_bias, _EPSILON * root)
 
     def _descend(self, rate: float, epsilon: float) -> None:
-        kernels.adam(self.values, self.gradient, *self._moments, rate, epsilon)
+        first, second = self._moments
+        kernels.adam(self.values, self.gradient, first, second, rate, epsilon)
 
     def follow(self, leader: "Parameters", share: float) -> None:
         """Move this share of the way to the leader's values."""

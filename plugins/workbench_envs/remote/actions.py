@@ -104,7 +104,12 @@ def _declared(name: str, field: Json, root: Json) -> _Number | list[_Number]:
     if field.get("type") != "array":
         return _number(name, field)
     items, length = field.get("prefixItems"), field.get("minItems")
-    if not items and isinstance(length, int) and 0 < length == field.get("maxItems") <= _LONGEST:
+    if (
+        not items
+        and isinstance(length, int)
+        and 0 < length <= _LONGEST
+        and length == field.get("maxItems")
+    ):
         items = [field.get("items")] * length
     if not (items and isinstance(items, list)):
         raise UserError(f"The server does not say how many actions '{name}' holds. {_HINT}")

@@ -85,7 +85,7 @@ class OpenEnv:
     def step(self, fields: Json) -> Reply:
         reply = self._exchange("step", fields)
         observation, done = _observation(reply), _flag(reply, "done")
-        notes = next((n for n in (reply.get("metadata"), observation.get("metadata")) if n), {})
+        notes = reply.get("metadata") or observation.get("metadata")
         said = (
             each.get("truncated") for each in (reply, observation, notes) if isinstance(each, dict)
         )

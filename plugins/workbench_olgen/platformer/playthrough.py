@@ -14,7 +14,7 @@ from workbench_olgen.platformer.search import new_search
 from workbench_olgen.platformer.state import ROWS, TILE, Records, Status
 from workbench_olgen.platformer.text import SKY, Grid
 
-# For one level of a file. It is some 20 s, and 700 times what a level of 26 segments takes.
+# For one level of a file. It is some 20 s, and 600 times what a level of 26 segments takes.
 MAX_WORK = 100_000_000
 _SAVE_SPACING = 48
 

@@ -32,7 +32,7 @@ def push(pool: Record, priority: f32, ticket: int, node: int, penalised: bool) -
     bits = np.int64(f32(priority).view(np.int32))
     # Floats order as their bits do, except that negative ones come out reversed.
     rank = bits ^ 0x7FFFFFFF if bits < 0 else bits
-    key = rank << 32 | ticket << 16 | node
+    key = int(rank << 32 | ticket << 16 | node)
     pool.size += 1
     if penalised:
         _insert(pool.penalised, key)

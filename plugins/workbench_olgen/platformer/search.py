@@ -120,7 +120,7 @@ def _step(search: Search, level: Records, index: int) -> bool:
     tally, node = search.tallies[0], search.nodes[index]
     expected = node.value
     if not node.simulated:
-        _offer_child(search, np.int64(node.parent), np.int64(node.move) + 1)
+        _offer_child(search, _signed(node.parent), _signed(node.move) + 1)
         _simulate(search, level, node)
     if not node.repeat and _was_there_before(search, node):
         node.repeat = True
@@ -139,7 +139,7 @@ def _accept(search: Search, index: int) -> None:
     tally, nodes, node = search.tallies[0], search.nodes, search.nodes[index]
     place = _place(int(node.x), int(node.y))
     node.same_place, search.places[place] = search.places[place], index
-    search.depths[place] |= _depth_bit(np.int64(node.depth))
+    search.depths[place] |= _depth_bit(_signed(node.depth))
     search.accepted[tally.accepted] = place
     tally.accepted += 1
     _expand(search, index)
@@ -167,7 +167,7 @@ def _offer_child(search: Search, parent_index: int, move: int) -> None:
     if move == len(MOVES):
         return
     child = search.nodes[tally.nodes]
-    child.parent, child.depth, child.move = parent_index, np.int64(parent.depth) + 1, move
+    child.parent, child.depth, child.move = parent_index, _signed(parent.depth) + 1, move
     child.first_move = move if parent_index == ROOT else parent.first_move
     child.simulated = child.repeat = False
     child.value = _estimate(parent, MOVES[move])
@@ -185,7 +185,7 @@ def _simulate(search: Search, level: Records, node: Record) -> None:
     if after.status == Status.LOSE:
         damage += 5 if node.y > 236 else 2
     node.value = _frames_to_go(node.x, node.vx) + f32(
-        damage * (1_000_000 - 100 * np.int64(node.depth))
+        damage * (1_000_000 - 100 * _signed(node.depth))
     )
     node.may_jump |= _can_jump(before)
 
@@ -200,12 +200,12 @@ def _arrive(node: Record, moment: Record) -> None:
 @inlined
 def _was_there_before(search: Search, node: Record) -> bool:
     """Whether an accepted node came within a pixel of this one, at most two moves earlier."""
-    x, y, depth = int(node.x), int(node.y), np.int64(node.depth)
+    x, y, depth = int(node.x), int(node.y), _signed(node.depth)
     recent = _depth_bit(depth) | _depth_bit(depth - 1) | _depth_bit(depth - 2)
     nearby = 0
     for across in range(-1, 2):
         for down in range(-1, 2):
-            nearby |= np.int64(search.depths[_place(x + across, y + down)])
+            nearby |= _signed(search.depths[_place(x + across, y + down)])
     # The bits rule out most nodes with no branch taken.
     if nearby & recent == 0:
         return False
@@ -220,6 +220,12 @@ def _was_there_before(search: Search, node: Record) -> bool:
                     return True
                 index = other.same_place
     return False
+
+
+@inlined
+def _signed(number: int) -> int:
+    """Fields are unsigned since that indexes faster, but numba would mix the kinds into a float."""
+    return int(np.int64(number))
 
 
 @inlined

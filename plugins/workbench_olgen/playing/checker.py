@@ -56,7 +56,7 @@ class Checker:
         runner = Runner(game, self._search, _PATIENCE)
         if _reaches(runner, game, before.shape[1] + SEGMENT + _LANDING):
             return False
-        return game.player.x >= TILE * before.shape[1]
+        return bool(game.player.x >= TILE * before.shape[1])
 
     def add_flat(self) -> None:
         """The latest segment passed with flat ground after it, so this needs no check."""
