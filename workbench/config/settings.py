@@ -24,14 +24,14 @@ def read_file(path: Path) -> Settings:
     parsers = {".toml": tomllib.loads, ".yaml": _yaml, ".yml": _yaml, ".json": _json}
     if path.suffix.lower() not in parsers:
         raise UserError(f"{path} must end in .toml, .yaml, .yml or .json.")
+    text = ""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise ValueError(f"it is over the limit of {MAX_FILE_BYTES >> 20} MB")
-        text = data.decode(json.detect_encoding(data))
-        document = parsers[path.suffix.lower()](re.sub(r"\r+\n?", "\n", text))
-        document = plain(document)
+        text = re.sub(r"\r+\n?", "\n", data.decode(json.detect_encoding(data)))
+        document = plain(parsers[path.suffix.lower()](text))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
@@ -39,10 +39,19 @@ def read_file(path: Path) -> Settings:
     except RecursionError as error:
         raise UserError(f"Cannot read {path}: it is nested too deeply.") from error
     except ValueError as error:
-        raise UserError(f"Cannot read {path}: {' '.join(str(error).split())}.") from error
+        raise UserError(f"Cannot read {path}: {_with_its_line(error, text)}") from error
     if not isinstance(document, dict | None):
         raise UserError(f"{path} must hold a table of settings.")
     return document or {}
+
+
+def _with_its_line(error: ValueError, text: str) -> str:
+    """Quoted, the line shows what an editor hides, such as a tab or a no-break space."""
+    message, lines = " ".join(str(error).split()), text.split("\n")
+    place = re.search(r"line (\d+),? column", message)
+    if place and 0 < int(place[1]) <= len(lines):
+        return f"{message}. That line is {lines[int(place[1]) - 1]!r:.80}."
+    return f"{message}."
 
 
 def parse_settings(assignments: Iterable[str]) -> Settings:

@@ -11,7 +11,7 @@ from workbench_envs.remote.dialects import Json, OpenEnv, Rest, probe
 from workbench_envs.remote.errors import BadReplyError, DisconnectedError
 from workbench_envs.remote.launcher import StartedServer
 from workbench_envs.remote.observations import ObservationFormat
-from workbench_envs.remote.options import RemoteOptions
+from workbench_envs.remote.options import USUAL_URL, RemoteOptions
 
 _POLL_SECONDS = 0.1
 
@@ -24,7 +24,7 @@ class Remote(workbench.Environment):
 
     def __init__(self, options: RemoteOptions, context: EnvContext) -> None:
         super().__init__(options, context)
-        self.address = Address.of(options.url, options.headers)
+        self.address = Address.of(options.url or USUAL_URL, options.headers)
         self._started: StartedServer | None = None
         self._format: ObservationFormat | None = None
         # The order of a reply's fields may differ from that with which the policy was trained.

@@ -9,11 +9,12 @@ from pydantic import Field, field_serializer, field_validator, model_validator
 from workbench import Count, Duration, MayChange, NeedsTrust, Options
 from workbench_envs.remote.address import Address, without_credentials
 
+USUAL_URL = "http://127.0.0.1:8000"
+
 
 class RemoteOptions(Options):
-    url: Annotated[str, NeedsTrust, MayChange] = Field(
-        "http://127.0.0.1:8000",
-        description="The server. Its user, password and query are not saved.",
+    url: Annotated[str | None, NeedsTrust, MayChange] = Field(
+        None, description=f"The server; unset, {USUAL_URL}. Its login and query are not saved."
     )
     headers: Annotated[dict[str, str], MayChange] = Field(
         {}, description="HTTP headers, such as Authorization. They are not saved."
@@ -55,8 +56,8 @@ class RemoteOptions(Options):
 
     @field_validator("url")
     @classmethod
-    def _is_an_address(cls, url: str) -> str:
-        Address.of(url, {})
+    def _is_an_address(cls, url: str | None) -> str | None:
+        Address.of(url or USUAL_URL, {})
         return url
 
     @field_validator("headers")
@@ -81,8 +82,8 @@ class RemoteOptions(Options):
         return self
 
     @field_serializer("url", when_used="json")
-    def _saved_url(self, url: str) -> str:
-        return without_credentials(url)
+    def _saved_url(self, url: str | None) -> str | None:
+        return url and without_credentials(url)
 
     @field_serializer("headers", when_used="json")
     def _saved_headers(self, headers: dict[str, str]) -> dict[str, str]:
