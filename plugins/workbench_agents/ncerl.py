@@ -13,8 +13,6 @@ from workbench_agents.networks import make_network
 from workbench_agents.networks.base import Network, Parameters
 from workbench_agents.sac import LOG_STD_RANGE, SACOptions, Sample, Temperature
 
-# Heads that are further apart than this, for each action, earn nothing more.
-FAR_ENOUGH = 0.6
 # Keeps the slope of a distance finite where two heads are the same.
 DISTANCE_FLOOR = 1e-8
 
@@ -22,6 +20,9 @@ DISTANCE_FLOOR = 1e-8
 class NCERLOptions(SACOptions):
     heads: Count = Field(5, ge=2, le=64, description="Gaussians in the mixture.")
     diversity: float = Field(0.2, ge=0, description="Weight of the distances between the heads.")
+    far_enough: float = Field(
+        0.6, gt=0, description="Heads earn nothing for more distance than this times √actions."
+    )
     actor_batch_size: Count = Field(
         64, ge=1, description="Transitions of a batch on which the actor tries every head."
     )
@@ -47,7 +48,7 @@ class Spread:
     The distance is the 2-Wasserstein one between Gaussians that match the heads after the tanh.
     """
 
-    def __init__(self, mixture: Mixture) -> None:
+    def __init__(self, mixture: Mixture, far_enough: float) -> None:
         means, log_stds = np.split(mixture.heads, 2, axis=2)
         self._weights, self._centres = mixture.weights, np.tanh(means)
         self._std_is_free = (log_stds >= LOG_STD_RANGE[0]) & (log_stds <= LOG_STD_RANGE[1])
@@ -55,7 +56,7 @@ class Spread:
         self._points = np.concatenate([self._centres, self._widths], axis=2)
         gaps = self._points[:, :, None] - self._points[:, None]
         self._distances = np.sqrt(np.einsum("bijk,bijk->bij", gaps, gaps) + DISTANCE_FLOOR)
-        self._cap = FAR_ENOUGH * math.sqrt(means.shape[2])
+        self._cap = far_enough * math.sqrt(means.shape[2])
         self.by_weight = np.einsum("bij,bj->bi", self._distances.clip(0, self._cap), self._weights)
         self.values = (self._weights * self.by_weight).sum(1) / 2
 
@@ -109,17 +110,19 @@ class NCERL(Learner, OffPolicyAgent):
         following = mixture.draw(self.context.rng)
         next_values = self.critics.target_value(batch.next_observations, following.actions)
         next_values[:, 0] -= float(self.temperature) * following.log_probs
-        next_values[:, 1] += options.diversity * Spread(mixture).values
+        next_values[:, 1] += options.diversity * Spread(mixture, options.far_enough).values
         metrics = self.critics.fit(batch, next_values, rate, options.huber)
         self.critics.move_targets(options.tau)
-        return metrics | self._improve(batch.observations[: options.actor_batch_size], rate)
+        return metrics | self._improve(
+            batch.observations[: options.actor_batch_size], rate, progress
+        )
 
-    def _improve(self, observations: Array, rate: float) -> Metrics:
+    def _improve(self, observations: Array, rate: float, progress: float) -> Metrics:
         """The actor gains the heads' weighted Q + U - temperature * log_prob, and the spread."""
         options: NCERLOptions = self.options
         temperature, size = float(self.temperature), len(observations)
         mixture = Mixture(self.policy.forward(observations), options.heads)
-        spread, weights = Spread(mixture), mixture.weights
+        spread, weights = Spread(mixture, options.far_enough), mixture.weights
         sample = Sample.draw(mixture.heads.reshape(weights.size, -1), self.context.rng)
         repeated = observations.repeat(options.heads, axis=0)
         values, slopes = self.critics.value_and_slope(repeated, sample.actions, 2)
@@ -133,7 +136,7 @@ class NCERL(Learner, OffPolicyAgent):
         self.policy.step(rate)
 
         entropy = -float(weights.ravel() @ sample.log_probs) / size
-        self.temperature.steer(entropy, rate)
+        self.temperature.steer(entropy, rate, progress)
         mean_spread = float(spread.values.mean())
         return {
             "loss/actor": -float(np.vdot(weights, gains)) / size - options.diversity * mean_spread,

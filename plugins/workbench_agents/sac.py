@@ -30,6 +30,9 @@ class SACOptions(NetworkOptions, OffPolicyOptions):
     target_entropy: float | None = Field(
         None, description="What the temperature steers to; unset, minus the number of actions."
     )
+    final_entropy: float | None = Field(
+        None, description="If set, that target moves to this over the horizon."
+    )
 
 
 class Sample(NamedTuple):
@@ -64,12 +67,13 @@ class Temperature(Parameters):
     def __init__(self, options: SACOptions, action_size: int) -> None:
         super().__init__(np.array([math.log(options.temperature)], np.float32))
         self._target = -action_size if options.target_entropy is None else options.target_entropy
+        self._final = self._target if options.final_entropy is None else options.final_entropy
 
     def __float__(self) -> float:
         return math.exp(self.values[0])
 
-    def steer(self, entropy: float, rate: float) -> None:
-        self.gradient[0] = entropy - self._target
+    def steer(self, entropy: float, rate: float, progress: float) -> None:
+        self.gradient[0] = entropy - (self._target + progress * (self._final - self._target))
         self.step(rate)
 
 
@@ -115,7 +119,7 @@ class SAC(Learner, OffPolicyAgent):
         self.policy.step(rate)
 
         entropy = -float(sample.log_probs.sum()) / size
-        self.temperature.steer(entropy, rate)
+        self.temperature.steer(entropy, rate, progress)
         actor_loss = -temperature * entropy - float(values.sum()) / size
         return metrics | {"loss/actor": actor_loss, "entropy": entropy, "temperature": temperature}
 

@@ -97,6 +97,12 @@ def test_sac(frozen, huber):
     assert agent.temperature.gradient[0] == pytest.approx(expected, rel=1e-4)
 
 
+def test_the_entropy_target_moves_over_the_horizon(frozen):
+    agent = build(SAC, target_entropy=-2, final_entropy=-6)
+    entropy = agent.update(make_batch(), 0.25)["entropy"]
+    assert agent.temperature.gradient[0] == pytest.approx(entropy + 3)
+
+
 def test_ncerl(frozen):
     agent = build(NCERL, temperature=0.3, heads=4, diversity=2, actor_batch_size=SIZE)
     agent.policy.values[:] = normal(len(agent.policy.values), seed=7) / 4
