@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from workbench_olgen import PlayedLevel, stream_segments
 
-SEGMENTS_A_LEVEL = 100
+# A cut can put the start inside a wall, which is no fault of the stream, so there are few.
+SEGMENTS_A_LEVEL = 1000
 
 count = int(sys.argv[2]) if sys.argv[2:] else 10_000
 stream, seconds, rejected, unplayable, megabytes = stream_segments(sys.argv[1]), [], [], 0, []

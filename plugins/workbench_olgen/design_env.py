@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from workbench_olgen.factory import OlGen
 
 _SEGMENTS_SHOWN = 4
+_ZEROS = np.zeros(LATENT_SIZE, np.float32)
 
 
 class DesignEnv(gymnasium.Env[Array, Array]):
@@ -40,6 +41,9 @@ class DesignEnv(gymnasium.Env[Array, Array]):
         self._steps = options.get("steps", self._factory.options.steps)
         self._novelty = options.get("task", {}).get("novelty", self._factory.options.novelty)
         self._latents = [np.array(start, np.float32).reshape(LATENT_SIZE)]
+        from_start = self._factory.options.padding == "start"
+        turns = range(self._factory.history, 0, -1)
+        self._padding = [np.roll(self._latents[0], n) if from_start else _ZEROS for n in turns]
         return self._observation(), {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -64,6 +68,5 @@ class DesignEnv(gymnasium.Env[Array, Array]):
         return {"latents": np.array(self._latents), "novelty": self._novelty}
 
     def _observation(self) -> Array:
-        recent = np.concatenate(self._latents[-self._factory.history :])
-        padding = self._factory.history * LATENT_SIZE - len(recent)
-        return np.concatenate([np.zeros(padding, np.float32), recent]) if padding else recent
+        recent = self._latents[-self._factory.history :]
+        return np.concatenate([*self._padding[len(recent) :], *recent])

@@ -34,6 +34,9 @@ class OlGenOptions(workbench.Options):
     history: Count | None = Field(
         None, ge=1, le=100, description="Latent vectors observed; unset, 5, or 11 for puzzle."
     )
+    padding: Literal["zeros", "start"] = Field(
+        "zeros", description="What fills the history at first: zeros, or rotations of the start."
+    )
     novelty: float = Field(USUAL_NOVELTY, gt=0, le=1, description="The target of level_novelty.")
     task_novelty: tuple[float, float] = Field(
         (0.05, 0.3), description="The range of that target over a meta agent's tasks."

@@ -146,7 +146,8 @@ def test_watching_a_run_and_playing_with_no_screen(run, monkeypatch):
 def display():
     if not (shutil.which("Xvfb") and shutil.which("xdotool")):
         pytest.skip("Xvfb and xdotool are not installed")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "256x256x24", "-nolisten", "tcp"]
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "256x256x24", "-noreset"]
+    command += ["-nolisten", "tcp"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         yield f":{server.stdout.readline().strip()}"
         server.terminate()
