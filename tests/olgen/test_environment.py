@@ -103,3 +103,12 @@ def test_a_checkpoint_carries_its_decoder_and_starts(train):
     Path("starts.npy").unlink()
     assert workbench.resume(summary.path, 10).episodes == 1
     assert (workbench.load_run(summary.path).make_env().reset()[0][-20:] == 0.5).all()
+
+
+@pytest.mark.parametrize("padding", ["zeros", "start"])
+def test_the_history_is_padded_in_front(padding):
+    env = workbench.make_env("olgen", {"env.history": 3, "env.padding": padding})
+    start, action = np.linspace(-1, 1, 20, dtype=np.float32), np.full(20, 0.5, np.float32)
+    pads = [np.roll(start, turns) * (padding == "start") for turns in (2, 1)]
+    assert (env.reset(options={"start": start})[0] == np.hstack([*pads, start])).all()
+    assert (env.step(action)[0] == np.hstack([pads[1], start, action])).all()

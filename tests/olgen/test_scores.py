@@ -62,3 +62,8 @@ def test_any_width_is_played_to_its_end_and_scored(columns, segments):
     level = PlayedLevel(flat(columns))
     assert (level.segments, level.path[-1, 0]) == (segments, 16 * (columns - 1))
     assert all(np.isfinite(term_values(t, level, range(1, segments))).all() for t in TERMS.values())
+
+
+def test_contrast_is_the_mean_share_of_cells_that_differ():
+    level = PlayedLevel(flat(48, [20, 36, 37]))
+    assert TERMS["contrast"](level, 2) == pytest.approx((2 + 4) / 2 / 256)
