@@ -1,26 +1,33 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test docs decoder
+.PHONY: install run test lint compile docs decoder
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# On every core, unlike pip. Some packages hold files that are not meant to compile.
+	$(BIN)/python -m compileall -qq -j 0 .venv/lib || true
 	touch $@
 
 run: install
 	$(BIN)/workbench run --env olgen --agent sac --budget 4e4
 
 test: install
+	$(MAKE) --jobs 2 lint compile
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	@# Once here, and not in each test process at the same time.
+
+# Once here, and not in each test process at the same time.
+compile: install
 	$(BIN)/python -c 'from workbench_olgen.platformer.playthrough import compile_runner as c; c()'
-	$(BIN)/pytest -n 2 --dist worksteal
 
 docs: install
 	$(BIN)/python docs/update_tables.py

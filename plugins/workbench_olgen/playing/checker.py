@@ -17,7 +17,7 @@ _LANDING = 4
 _PATIENCE = NODES_A_STRETCH // 4
 # Columns of flat ground before further approaches. The runner misjudges plants, and passes some
 # only by luck, so a segment with one gets them all.
-_RUN_UPS = (6, 3, 9, 4, 7, 2)
+_RUN_UPS = (6, 3, 9, 4)
 
 
 class Checker:
@@ -66,5 +66,5 @@ class Checker:
 
 def _reaches(runner: Runner, game: Game, column: int) -> bool:
     while game.status == Status.RUNNING and game.player.x <= TILE * column:
-        runner.play(until_x=TILE * column)
+        runner.play(until_x=float(TILE * column))
     return game.status == Status.RUNNING
