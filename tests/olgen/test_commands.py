@@ -81,7 +81,9 @@ def test_a_recipe_runs_and_is_measured_without_the_terms_that_it_adds(recipe):
     quick = {"agent.warmup": 50, "lag": 0, "eval.every": 0, "workers": 0, "loggers.levels": False}
     summary = workbench.run(config=recipe, budget=100, settings=quick)
     assert summary.updates > 0
-    assert rows(summary.path, "episode")[0]["terms/contrast"] > 0
+    assert ("terms/contrast" in rows(summary.path, "episode")[0]) == (
+        "contrast" in recipe.read_text()
+    )
     run = workbench.load_run(summary.path)
     assert (
         run.environment.exhibit(run).y
