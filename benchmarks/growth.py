@@ -2,7 +2,7 @@
 
 python benchmarks/growth.py RUN
 
-RUN is a finished run of the main job. Times are a process's processor seconds, less its start.
+RUN is a finished run of the main job. Times are processor seconds.
 """
 
 import os
@@ -24,30 +24,37 @@ SIZES = {
     "run length": ("run {olgen} --agent sac --set agent.warmup=100 --budget {n}", 5000),
 }
 OLGEN = "--env olgen --budget 1e9 --workers 0 --eval-every 0 --set loggers.levels=false"
+TIMER = """
+import resource, sys, time
+from workbench.cli.main import workbench
+for command in sys.argv[1:]:
+    start = time.process_time()
+    workbench.main(command.split(), standalone_mode=False)
+print(time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
 
 
-def cost(command: str) -> tuple[float, float]:
-    """Seconds and MB."""
-    words = [sys.executable, "-m", "workbench", *command.split()]
-    quiet = subprocess.DEVNULL
-    _, status, usage = os.wait4(subprocess.Popen(words, stdout=quiet, stderr=quiet).pid, 0)
-    assert status == 0, command
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+def cost(warm_up: str, command: str) -> tuple[float, float]:
+    """Seconds and MB of a command, in a new process that has loaded all that it needs."""
+    words = [sys.executable, "-c", TIMER, warm_up, command]
+    seconds, kilobytes = subprocess.run(words, capture_output=True, check=True).stdout.split()[-2:]
+    return float(seconds), int(kilobytes) / 1024
 
 
-def report_checkpoints(run: Path, scratch: str) -> None:
-    summary, state = (
-        workbench.inspect(run),
-        workbench.read_state(run / "checkpoints/last.h5", "checkpoint"),
-    )
+def save_seconds(checkpoint: Path) -> float:
+    state = workbench.read_state(checkpoint, "checkpoint")
     start = time.perf_counter()
-    workbench.write_state(f"{scratch}/last.h5", "checkpoint", state)
-    seconds = time.perf_counter() - start
-    # As if the timer's saves came on top of the others, and every save were of the full size.
-    saves = 2 * len(list(run.glob("checkpoints/*.h5"))) + summary.seconds // 120 + 10
+    workbench.write_state("copy.h5", "checkpoint", state)
+    return time.perf_counter() - start
+
+
+def report_checkpoints(run: Path) -> None:
+    seconds, count = workbench.inspect(run).seconds, len(list(run.glob("checkpoints/step-*.h5")))
+    last, small = (save_seconds(run / "checkpoints" / name) for name in ("last.h5", "best.h5"))
+    # As if replay were always full, timed saves came on top, and each evaluation were the best.
+    share = ((count + 2 + seconds // 120) * last + 2 * count * small) / seconds
     megabytes = sum(path.stat().st_size for path in run.rglob("*")) / 1e6
-    share = saves * seconds / summary.seconds
-    print(f"a save takes {seconds:.2f} s, and all of them under {share:.1%} of the run's time")
+    print(f"a save takes {last:.2f} s, and all of them under {share:.1%} of the run's time")
     print(f"the run folder holds {megabytes:.0f} MB")
 
 
@@ -55,18 +62,18 @@ def main() -> None:
     run = Path(sys.argv[1]).absolute()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
-        report_checkpoints(run, scratch)
+        report_checkpoints(run)
         for steps in (2, 260, 2600):
-            cost(f"olgen generate {run} --levels 4 --steps {steps} --out levels-{steps}")
+            cost("list", f"olgen generate {run} --levels 4 --steps {steps} --out levels-{steps}")
         print("| What | Size | Seconds | MB | At 10 times | Seconds | MB |\n" + "|---" * 7 + "|")
         for name, (command, usual) in SIZES.items():
-            start, small, large = (
-                cost(command.format(n=n, run=run, olgen=OLGEN, scratch=scratch))
+            short, *sized = (
+                command.format(n=n, run=run, olgen=OLGEN, scratch=scratch)
                 for n in (2, usual, 10 * usual)
             )
             cells = (
-                f"{n:,} | {seconds - start[0]:.1f} | {megabytes:.0f}"
-                for n, (seconds, megabytes) in ((usual, small), (10 * usual, large))
+                "{:,} | {:.2f} | {:.0f}".format(n, *cost(short, each))
+                for n, each in zip((usual, 10 * usual), sized, strict=True)
             )
             print(f"| {name} | {' | '.join(cells)} |", flush=True)
 

@@ -82,7 +82,7 @@ def plot(results: dict[str, list[Point]], path: Path) -> None:
         ours = {name: points for name, points in results.items() if name.startswith(task)}
         seeds = [point[::-1] for points in ours.values() for point in points]
         front = {name: mean(points)[::-1] for name, points in ours.items()}
-        axes.plot(*zip(*front.values(), strict=True), "o-", color="#d1344f", label="ours, mean")
+        axes.plot(*zip(*front.values(), strict=True), "o-", color="#d1344f", label="ours")
         axes.plot(
             *zip(*seeds, strict=True), "x", color="#d1344f", alpha=0.5, label="ours, each seed"
         )
