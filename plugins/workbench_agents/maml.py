@@ -13,6 +13,7 @@ from torch.distributions import Categorical, Distribution, Independent, Normal, 
 from workbench import Actor, AgentContext, MetaAgent, MetaOptions, Metrics, Trajectory
 from workbench_agents.actors import StochasticActor
 from workbench_agents.advantages import linear_baseline_advantages
+from workbench_agents.learner import annealed
 from workbench_agents.networks import Width
 from workbench_agents.networks.autograd import run_mlp
 from workbench_agents.networks.mlp import Mlp
@@ -90,7 +91,7 @@ class MAML(MetaAgent):
             return gain / len(samples), kl / len(samples)
 
         kl = torch.stack([self._kl_from_itself(start, rounds) for rounds, _ in samples]).mean()
-        max_kl = options.max_kl * (1 - 0.9 * progress * options.anneal)
+        max_kl = options.max_kl * annealed(progress, options.anneal)
         full_step = natural_step(start, gradient, kl, max_kl)
         reached, gained, moved = backtrack(start, full_step, gain_and_kl, max_kl)
         _assign(self.actor, reached)
