@@ -63,7 +63,7 @@ def test_a_growing_level_is_played_as_a_whole_one_is():
             assert grown.restarts == whole.restarts
             assert np.array_equal(grown.path, whole.path)
         # It goes on from near the end, and not from the start.
-        assert sum(map(len, growing._saved.pieces)) > 0.6 * len(whole.path)
+        assert len(growing._saved.path) > 0.6 * len(whole.path)
 
 
 @settings(max_examples=30)

@@ -8,15 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench import UserError
+from workbench_olgen.platformer.frame import SIGHT
 from workbench_olgen.platformer.game import Game, Snapshot
 from workbench_olgen.platformer.runner import Runner
-from workbench_olgen.platformer.search import new_search
-from workbench_olgen.platformer.state import ROWS, TILE, Records, Status
+from workbench_olgen.platformer.search import LOOK_AHEAD, new_search
+from workbench_olgen.platformer.state import ROWS, SCREEN, TILE, Records, Status
 from workbench_olgen.platformer.text import SKY, Grid
 
 # For one level of a file. It is some 20 s, and 600 times what a level of 26 segments takes.
 MAX_WORK = 100_000_000
-_SAVE_SPACING = 48
+# Saves can wait till this many px before the end, since a search seldom sees it from further.
+_FIRST_SAVE = SIGHT - SCREEN // 2 + LOOK_AHEAD + 3 * TILE
+_SAVE_SPACING = TILE
 
 _memory = threading.local()
 
@@ -41,7 +44,7 @@ class Playthrough:
 class _SavedGame:
     """A moment of a playthrough that more columns on the right could not have changed."""
 
-    pieces: tuple[NDArray[np.float64], ...]
+    path: NDArray[np.float64]
     restarts: tuple[int, ...]
     game: Snapshot
     runner: Records
@@ -75,12 +78,17 @@ class GrowingLevel:
         return playthrough
 
 
+def _next_save(game: Game) -> float:
+    x = float(game.now["player"]["x"])
+    return max(x + _SAVE_SPACING, TILE * len(game.level) - _FIRST_SAVE)
+
+
 def _play_on(
     grid: Grid, saved: _SavedGame | None, save: bool, allowance: float
 ) -> tuple[Playthrough, _SavedGame | None]:
     if not hasattr(_memory, "search"):
         _memory.search = new_search()
-    pieces, restarts = (list(saved.pieces), list(saved.restarts)) if saved else ([], [])
+    pieces, restarts = ([saved.path], list(saved.restarts)) if saved else ([], [])
     resume_from = saved
     while True:
         start = restarts[-1] if restarts else 0
@@ -94,8 +102,9 @@ def _play_on(
             if save and pieces and game.status == Status.RUNNING:
                 # The last column holds the flag pole, which will move.
                 snapshot = game.snapshot(len(game.level) - 1)
-                saved = _SavedGame(tuple(pieces), tuple(restarts), snapshot, runner.records.copy())
-            places = runner.play(game.player.x + _SAVE_SPACING if save else math.inf)
+                pieces = [np.concatenate(pieces)]
+                saved = _SavedGame(pieces[0], tuple(restarts), snapshot, runner.records.copy())
+            places = runner.play(_next_save(game) if save else math.inf)
             # A game that is won where it starts has no frames, but still a place.
             pieces.append(
                 np.add(places if len(places) or pieces else [game.player[:2]], (TILE * start, 0))
@@ -110,4 +119,4 @@ def _play_on(
         if game.status != Status.WIN:
             restarts.append(start + columns_lost(game))
         if game.status == Status.WIN or restarts[-1] >= grid.shape[1] - 1:
-            return Playthrough(np.vstack(pieces), tuple(restarts)), saved
+            return Playthrough(np.concatenate(pieces), tuple(restarts)), saved
