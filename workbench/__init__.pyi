@@ -4,6 +4,7 @@ from .config.options import FilePath as FilePath
 from .config.options import MayChange as MayChange
 from .config.options import NeedsTrust as NeedsTrust
 from .config.options import Options as Options
+from .config.options import validated as validated
 from .config.settings import parse_settings as parse_settings
 from .errors import EnvironmentLostError as EnvironmentLostError
 from .errors import RunError as RunError

@@ -5,9 +5,8 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from pydantic import ValidationError
 
-from workbench import Env, UserError
+from workbench import Env, UserError, validated
 from workbench_ellm.cache import Cache
 from workbench_ellm.embedder import Embedder
 from workbench_ellm.goals import Scene, make_generator
@@ -26,13 +25,7 @@ class GoalReward(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     def __init__(self, env: Env, **options: Any) -> None:
         super().__init__(env)
-        try:
-            self._options = GoalOptions(**options)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise UserError(
-                f"Bad GoalReward option {problem['loc'][0]}: {problem['msg']}."
-            ) from None
+        self._options = validated(GoalOptions, options)
         can_caption = all(map(env.has_wrapper_attr, ("caption", "action_names")))
         if not (can_caption and isinstance(env.action_space, gymnasium.spaces.Discrete)):
             raise UserError("GoalReward needs discrete actions, action_names and caption().")

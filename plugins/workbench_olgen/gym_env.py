@@ -2,10 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-from pydantic import ValidationError
-
-from workbench import Array, EnvContext, UserError
+from workbench import Array, EnvContext, UserError, validated
 from workbench_olgen.design_env import DesignEnv
 from workbench_olgen.factory import OlGen, OlGenOptions
 from workbench_olgen.patterns import SEGMENT, Patterns
@@ -18,12 +15,7 @@ class OlGenEnv(DesignEnv):
     """Takes olgen's options. A step pays the change in the score of the level so far."""
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        try:
-            checked = OlGenOptions(**options)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise UserError(f"Bad OlGen-v0 option {problem['loc'][0]}: {problem['msg']}.") from None
-        super().__init__(OlGen(checked, EnvContext()), render_mode)
+        super().__init__(OlGen(validated(OlGenOptions, options), EnvContext()), render_mode)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -33,7 +25,7 @@ class OlGenEnv(DesignEnv):
             raise UserError("OlGen-v0 scores the whole level, so its steps cannot be None.")
         self._growing = GrowingLevel()
         self._patterns = Patterns(self._growing.grid)
-        self._paid: dict[str, Array] = {name: np.empty(0) for name in self._factory.reward.terms}
+        self._paid: dict[str, list[float]] = {name: [] for name in self._factory.reward.terms}
         self._level = self._grow()
         return result
 
@@ -44,9 +36,9 @@ class OlGenEnv(DesignEnv):
         first, self._level = max(1, _first_changed_segment(self._level, level)), level
         terms = {}
         for name, values in self._factory.reward.score(level, self._novelty, first).terms.items():
-            kept, revised = np.split(self._paid[name], [first - 1])
-            terms[name] = float(values.sum() - revised.sum())
-            self._paid[name] = np.concatenate([kept, values])
+            paid = self._paid[name]
+            terms[name] = sum(values.tolist()) - sum(paid[first - 1 :])
+            paid[first - 1 :] = values.tolist()
         return (
             observation,
             float(sum(terms.values())),
@@ -63,7 +55,7 @@ class OlGenEnv(DesignEnv):
 
 def _first_changed_segment(old: PlayedLevel, new: PlayedLevel) -> int:
     frames = min(len(old.path), len(new.path))
-    same = (old.path[:frames] == new.path[:frames]).all(axis=1)
-    same_frames = frames if same.all() else int(same.argmin())
+    same = (old.path[:frames] == new.path[:frames]).ravel()
+    same_frames = frames if same.all() else int(same.argmin()) // 2
     reached = int(new.path[:same_frames, 0].max(initial=0)) // (TILE * SEGMENT)
     return min(reached, old.segments - 1, *(old.unplayable ^ new.unplayable))

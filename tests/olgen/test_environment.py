@@ -112,3 +112,8 @@ def test_the_history_is_padded_in_front(padding):
     pads = [np.roll(start, turns) * (padding == "start") for turns in (2, 1)]
     assert (env.reset(options={"start": start})[0] == np.hstack([*pads, start])).all()
     assert (env.step(action)[0] == np.hstack([pads[1], start, action])).all()
+
+
+def test_olgen_v0_suggests_the_option_that_was_meant():
+    with pytest.raises(workbench.UserError, match="Did you mean 'task'"):
+        gymnasium.make("workbench_olgen:OlGen-v0", tsak="puzzle")

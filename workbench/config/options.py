@@ -44,9 +44,9 @@ Model = TypeVar("Model", bound=Options)
 
 
 def validated(
-    model: type[Model], values: Mapping[str, Any], prefix: str = "", also_known: Iterable[str] = ()
+    model: type[Model], values: Mapping[str, Any], prefix: str = "", _also_known: Iterable[str] = ()
 ) -> Model:
-    """Check values against a model. `prefix` is where they sit in the configuration."""
+    """Options made of these values, or a UserError. `prefix` goes before the key that it names."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
@@ -54,7 +54,7 @@ def validated(
         problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     key = (prefix + ".".join(map(str, problem["loc"]))).rstrip(".") or "configuration"
     if problem["type"] == "extra_forbidden":
-        known = [*also_known, *(name for name, _ in fields(model, tables=True))]
+        known = [*_also_known, *(name for name, _ in fields(model, tables=True))]
         hint = did_you_mean(key.removeprefix(prefix), known, prefix)
         raise UserError(f"There is no setting '{key}'. {hint}".strip())
     if problem["type"] == "missing":

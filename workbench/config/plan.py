@@ -93,7 +93,7 @@ def make_plan(given: Settings, registry: Registry) -> Plan:
 
 def host_config(settings: Settings) -> Config:
     own = {key: value for key, value in settings.items() if key not in _TABLES}
-    return validated(Config, own, also_known=_TABLES)
+    return validated(Config, own, _also_known=_TABLES)
 
 
 def choose_agent(settings: Settings, registry: Registry) -> Choice[Agent]:
