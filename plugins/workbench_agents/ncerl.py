@@ -109,7 +109,7 @@ class NCERL(Learner, OffPolicyAgent):
         mixture = Mixture(self.policy(batch.next_observations), options.heads)
         following = mixture.draw(self.context.rng)
         next_values = self.critics.target_value(batch.next_observations, following.actions)
-        next_values[:, 0] -= float(self.temperature) * following.log_probs
+        next_values[:, 0] -= self.temperature.at(progress) * following.log_probs
         next_values[:, 1] += options.diversity * Spread(mixture, options.far_enough).values
         metrics = self.critics.fit(batch, next_values, rate, options.huber)
         self.critics.move_targets(options.tau)
@@ -120,7 +120,7 @@ class NCERL(Learner, OffPolicyAgent):
     def _improve(self, observations: Array, rate: float, progress: float) -> Metrics:
         """The actor gains the heads' weighted Q + U - temperature * log_prob, and the spread."""
         options: NCERLOptions = self.options
-        temperature, size = float(self.temperature), len(observations)
+        temperature, size = self.temperature.at(progress), len(observations)
         mixture = Mixture(self.policy.forward(observations), options.heads)
         spread, weights = Spread(mixture, options.far_enough), mixture.weights
         sample = Sample.draw(mixture.heads.reshape(weights.size, -1), self.context.rng)

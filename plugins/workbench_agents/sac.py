@@ -30,8 +30,8 @@ class SACOptions(NetworkOptions, OffPolicyOptions):
     target_entropy: float | None = Field(
         None, description="What the temperature steers to; unset, minus the number of actions."
     )
-    final_entropy: float | None = Field(
-        None, description="If set, that target moves to this over the horizon."
+    cooldown: float = Field(
+        0, ge=0, lt=1, description="Last share of the horizon, in which the temperature falls 80%."
     )
 
 
@@ -67,14 +67,19 @@ class Temperature(Parameters):
     def __init__(self, options: SACOptions, action_size: int) -> None:
         super().__init__(np.array([math.log(options.temperature)], np.float32))
         self._target = -action_size if options.target_entropy is None else options.target_entropy
-        self._final = self._target if options.final_entropy is None else options.final_entropy
+        self._cooldown = options.cooldown
 
-    def __float__(self) -> float:
-        return math.exp(self.values[0])
+    def at(self, progress: float) -> float:
+        # Much colder, or at once, and the policy runs to corners that its critics have not seen.
+        return math.exp(self.values[0]) * (1 - 0.8 * self._cooled(progress))
 
     def steer(self, entropy: float, rate: float, progress: float) -> None:
-        self.gradient[0] = entropy - (self._target + progress * (self._final - self._target))
-        self.step(rate)
+        if not self._cooled(progress):
+            self.gradient[0] = entropy - self._target
+            self.step(rate)
+
+    def _cooled(self, progress: float) -> float:
+        return max(0, 1 - (1 - progress) / self._cooldown) if self._cooldown else 0
 
 
 class SquashedActor(NetworkActor):
@@ -104,7 +109,7 @@ class SAC(Learner, OffPolicyAgent):
 
     def update(self, batch: Batch, progress: float) -> Metrics:
         rate = self.options.learning_rate * annealed(progress, self.options.anneal)
-        temperature, size, rng = float(self.temperature), len(batch.rewards), self.context.rng
+        temperature, size, rng = self.temperature.at(progress), len(batch.rewards), self.context.rng
 
         following = Sample.draw(self.policy(batch.next_observations), rng)
         next_values = self.critics.target_value(batch.next_observations, following.actions)

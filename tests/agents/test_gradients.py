@@ -97,10 +97,14 @@ def test_sac(frozen, huber):
     assert agent.temperature.gradient[0] == pytest.approx(expected, rel=1e-4)
 
 
-def test_the_entropy_target_moves_over_the_horizon(frozen):
-    agent = build(SAC, target_entropy=-2, final_entropy=-6)
-    entropy = agent.update(make_batch(), 0.25)["entropy"]
-    assert agent.temperature.gradient[0] == pytest.approx(entropy + 3)
+@pytest.mark.parametrize("kind", [SAC, NCERL])
+def test_the_cooldown_lowers_the_temperature_and_stops_its_steering(kind):
+    agent = build(kind, temperature=0.5, cooldown=0.2)
+    for progress, expected in ((0.9, 0.3), (1, 0.1)):
+        assert agent.update(make_batch(), progress)["temperature"] == pytest.approx(expected)
+    before, after = (agent.update(make_batch(), 0.79)["temperature"] for _ in range(2))
+    assert before == pytest.approx(0.5)
+    assert after != before
 
 
 def test_ncerl(frozen):
