@@ -13,7 +13,10 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
+
 import workbench
+from workbench_olgen.designer import PROTOCOL_STEPS, design_levels, factory_of
 
 RECIPES = Path(__file__).parents[1] / "examples" / "olgen"
 TARGETS = {
@@ -59,6 +62,20 @@ def train_and_measure(name: str, seed: int, reference: Path, out: Path) -> Point
     return measured["mean_return"], measured["diversity"]
 
 
+def diversity_in_any_order(folder: Path, pairs: int = 100) -> float:
+    """Diversity with each segment held against the nearest one anywhere in the other level.
+
+    One loop of segments, begun at different points, has a high diversity but none of this.
+    """
+    run = workbench.load_run(folder)
+    levels = design_levels(run, 2 * pairs, PROTOCOL_STEPS, 0, factory_of(run).starts)
+    cut = [np.array(np.hsplit(level, PROTOCOL_STEPS + 1)) for level in levels]
+    return fmean(
+        (one[:, None] != other).sum((2, 3)).min(1).sum()
+        for one, other in zip(cut[:pairs], cut[pairs:], strict=True)
+    )
+
+
 def mean(points: list[Point]) -> Point:
     return fmean(each[0] for each in points), fmean(each[1] for each in points)
 
@@ -102,7 +119,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/benchmark-recipes"))
     parser.add_argument("--plot", type=Path)
     flags = parser.parse_args()
-    print("| Recipe | Return | Diversity | Seeds | Target |\n" + "|---" * 5 + "|")
+    print("| Recipe | Return | Diversity | In any order | Seeds | Target |\n" + "|---" * 6 + "|")
     results = {}
     for name in flags.only:
         points = [train_and_measure(name, s, flags.reference, flags.out) for s in flags.seeds]
@@ -110,7 +127,9 @@ def main() -> None:
         each = "; ".join(f"{point[0]:.1f} with {point[1]:,.0f}" for point in points)
         met = "met" if score >= target[0] and diversity >= target[1] else "missed"
         verdict = f"{target[0]} with {target[1]:,}, {met}"
-        print(f"| `{name}` | {score:.2f} | {diversity:,.0f} | {each} | {verdict} |", flush=True)
+        unordered = fmean(diversity_in_any_order(flags.out / f"{name}-{s}") for s in flags.seeds)
+        figures = f"{score:.2f} | {diversity:,.0f} | {unordered:,.0f}"
+        print(f"| `{name}` | {figures} | {each} | {verdict} |", flush=True)
     if flags.plot:
         plot(results, flags.plot)
 
