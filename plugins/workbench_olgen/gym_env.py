@@ -36,9 +36,9 @@ class OlGenEnv(DesignEnv):
         first, self._level = max(1, _first_changed_segment(self._level, level)), level
         terms = {}
         for name, values in self._factory.reward.score(level, self._novelty, first).terms.items():
-            paid = self._paid[name]
-            terms[name] = sum(values.tolist()) - sum(paid[first - 1 :])
-            paid[first - 1 :] = values.tolist()
+            paid, owed = self._paid[name], values.tolist()
+            terms[name] = sum(owed) - sum(paid[first - 1 :])
+            paid[first - 1 :] = owed
         return (
             observation,
             float(sum(terms.values())),
@@ -55,6 +55,7 @@ class OlGenEnv(DesignEnv):
 
 def _first_changed_segment(old: PlayedLevel, new: PlayedLevel) -> int:
     frames = min(len(old.path), len(new.path))
+    # Flat, with x and y for each frame, because numpy is slow along an axis of two.
     same = (old.path[:frames] == new.path[:frames]).ravel()
     same_frames = frames if same.all() else int(same.argmin()) // 2
     reached = int(new.path[:same_frames, 0].max(initial=0)) // (TILE * SEGMENT)
