@@ -219,3 +219,23 @@ def test_both_kinds_of_network_train_as_torchs_adam_does(activation):
     for network in networks:
         np.testing.assert_allclose(network.values, mirror.flat.detach(), atol=1e-5)
     assert networks[0].weights().keys() == networks[1].weights().keys()
+
+
+@pytest.mark.parametrize("dead", [0, 100, 256])
+def test_wide_layers_with_dead_units(dead):
+    network = Mlp([4 + ACTIONS, 256, 256, 256, 2], "relu", np.random.default_rng(0))
+    observations, actions = normal(256, 4, seed=1), normal(256, ACTIONS, seed=2)
+    by_output = normal(256, 2, seed=3) / 256
+    # An earlier gradient must not stay behind in the units that have died since.
+    network.forward(observations, actions)
+    network.backward(by_output)
+    for name in ("bias1", "bias2"):
+        network.weights()[name][np.random.default_rng(4).permutation(256)[:dead]] = -100
+
+    network.forward(observations, actions)
+    network.backward(by_output)
+    mirror, free_actions = Mirror(network), torch.tensor(actions, requires_grad=True)
+    loss = (mirror(observations, free_actions) * tensor(by_output)).sum()
+    mirror.check(loss)
+    (expected,) = torch.autograd.grad(loss, free_actions)
+    np.testing.assert_allclose(network.action_gradient(by_output), expected, rtol=1e-3, atol=1e-9)

@@ -62,3 +62,12 @@ def through_tanh(gradient: Array, activated: Array) -> None:
     for row in range(gradient.shape[0]):
         for unit in range(gradient.shape[1]):
             gradient[row, unit] *= f32(1) - activated[row, unit] * activated[row, unit]
+
+
+@_compiled
+def set_columns(matrix: Array, columns: Array, values: Array) -> None:
+    """Put `values` in those columns, and zeros in the others."""
+    for row in range(matrix.shape[0]):
+        matrix[row] = 0
+        for index in range(len(columns)):
+            matrix[row, np.uintp(columns[index])] = values[row, index]
