@@ -43,26 +43,31 @@ class Options(BaseModel):
 Model = TypeVar("Model", bound=Options)
 
 
-def validated(
-    model: type[Model], values: Mapping[str, Any], prefix: str = "", _also_known: Iterable[str] = ()
-) -> Model:
+def validated(model: type[Model], values: Mapping[str, Any], prefix: str = "") -> Model:
     """Options made of these values, or a UserError. `prefix` goes before the key that it names."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        # A misspelt key explains a missing one, so it goes first.
-        problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        raise UserError(explain(error, model, prefix)) from None
+
+
+def explain(
+    error: ValidationError, model: type[Options], prefix: str = "", also_known: Iterable[str] = ()
+) -> str:
+    """One of the error's problems, in a user's words."""
+    # A misspelt key explains a missing one, so it goes first.
+    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     key = (prefix + ".".join(map(str, problem["loc"]))).rstrip(".") or "configuration"
     if problem["type"] == "extra_forbidden":
-        known = [*_also_known, *(name for name, _ in fields(model, tables=True))]
+        known = [*also_known, *(name for name, _ in fields(model, tables=True))]
         hint = did_you_mean(key.removeprefix(prefix), known, prefix)
-        raise UserError(f"There is no setting '{key}'. {hint}".strip())
+        return f"There is no setting '{key}'. {hint}".strip()
     if problem["type"] == "missing":
-        raise UserError(f"The setting '{key}' is required.")
+        return f"The setting '{key}' is required."
     if problem["type"] == "value_error":
-        raise UserError(f"Bad {key}: {problem['msg'].removeprefix('Value error, ')}.")
+        return f"Bad {key}: {problem['msg'].removeprefix('Value error, ')}."
     message = "input should be a table" if problem["type"] == "model_type" else problem["msg"]
-    raise UserError(f"Bad {key}: {message[0].lower()}{message[1:]}, not {problem['input']!r:.80}.")
+    return f"Bad {key}: {message[0].lower()}{message[1:]}, not {problem['input']!r:.80}."
 
 
 def fields(

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from workbench.config.options import Options, validated
+from pydantic import ValidationError
+
+from workbench.config.options import Options, explain, validated
 from workbench.config.schema import Config
 from workbench.config.settings import Settings, merged, nested, plain
 from workbench.errors import UserError
@@ -93,7 +95,10 @@ def make_plan(given: Settings, registry: Registry) -> Plan:
 
 def host_config(settings: Settings) -> Config:
     own = {key: value for key, value in settings.items() if key not in _TABLES}
-    return validated(Config, own, _also_known=_TABLES)
+    try:
+        return Config.model_validate(own)
+    except ValidationError as error:
+        raise UserError(explain(error, Config, also_known=_TABLES)) from None
 
 
 def choose_agent(settings: Settings, registry: Registry) -> Choice[Agent]:
