@@ -10,13 +10,16 @@ import argparse
 import json
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
 import workbench
-from workbench_olgen.designer import PROTOCOL_STEPS, design_levels, factory_of
+from workbench_olgen.decoders.decoder import load_decoder, random_latents
+from workbench_olgen.designer import PROTOCOL_STEPS, design_levels, factory_of, measure
+from workbench_olgen.platformer.text import Grid
 
 RECIPES = Path(__file__).parents[1] / "examples" / "olgen"
 TARGETS = {
@@ -40,6 +43,7 @@ PUBLISHED = {
     "NCERL 0.3": [(37.87, 1024), (53.22, 1688)],
     "NCERL 0.5": [(35.77, 1142), (53.26, 1967)],
 }
+PAIRS = 100
 Point = tuple[float, float]
 
 
@@ -62,18 +66,33 @@ def train_and_measure(name: str, seed: int, reference: Path, out: Path) -> Point
     return measured["mean_return"], measured["diversity"]
 
 
-def diversity_in_any_order(folder: Path, pairs: int = 100) -> float:
+def diversity_in_any_order(levels: Iterable[Grid]) -> float:
     """Diversity with each segment held against the nearest one anywhere in the other level.
 
     One loop of segments, begun at different points, has a high diversity but none of this.
     """
-    run = workbench.load_run(folder)
-    levels = design_levels(run, 2 * pairs, PROTOCOL_STEPS, 0, factory_of(run).starts)
     cut = [np.array(np.hsplit(level, PROTOCOL_STEPS + 1)) for level in levels]
     return fmean(
         (one[:, None] != other).sum((2, 3)).min(1).sum()
-        for one, other in zip(cut[:pairs], cut[pairs:], strict=True)
+        for one, other in zip(cut[:PAIRS], cut[PAIRS:], strict=True)
     )
+
+
+def policy_in_any_order(folder: Path) -> float:
+    result = folder / "in-any-order.json"
+    if not result.exists():
+        run = workbench.load_run(folder)
+        levels = design_levels(run, 2 * PAIRS, PROTOCOL_STEPS, 0, factory_of(run).starts)
+        result.write_text(json.dumps(diversity_in_any_order(levels)))
+    return float(result.read_text())
+
+
+def random_row(reference: Path) -> str:
+    decoder = load_decoder(reference / "decoder.pth")
+    latents = random_latents(np.random.default_rng(0), 2 * PAIRS, PROTOCOL_STEPS + 1)
+    levels = [decoder.decode(each) for each in latents]
+    diversity = measure("multifacet", levels).diversity
+    return f"| random actions | | {diversity:,.0f} | {diversity_in_any_order(levels):,.0f} | | |"
 
 
 def mean(points: list[Point]) -> Point:
@@ -127,9 +146,11 @@ def main() -> None:
         each = "; ".join(f"{point[0]:.1f} with {point[1]:,.0f}" for point in points)
         met = "met" if score >= target[0] and diversity >= target[1] else "missed"
         verdict = f"{target[0]} with {target[1]:,}, {met}"
-        unordered = fmean(diversity_in_any_order(flags.out / f"{name}-{s}") for s in flags.seeds)
+        unordered = fmean(policy_in_any_order(flags.out / f"{name}-{s}") for s in flags.seeds)
         figures = f"{score:.2f} | {diversity:,.0f} | {unordered:,.0f}"
         print(f"| `{name}` | {figures} | {each} | {verdict} |", flush=True)
+    if set(flags.only) == set(TARGETS):
+        print(random_row(flags.reference))
     if flags.plot:
         plot(results, flags.plot)
 
