@@ -27,7 +27,7 @@ lint: install
 
 # Once here, and not in each test process at the same time.
 compile: install
-	$(BIN)/python -c 'from workbench_olgen.platformer.playthrough import compile_runner as c; c()'
+	$(BIN)/python -c 'from workbench_olgen.platformer.players.runner.playthrough import compile_runner as c; c()'
 
 docs: install
 	$(BIN)/python docs/update_tables.py

@@ -20,11 +20,11 @@ from threadpoolctl import threadpool_limits
 
 import workbench
 from workbench_olgen.decoders.decoder import load_decoder, random_latents
-from workbench_olgen.designer import survey
-from workbench_olgen.platformer.text import Grid, parse_level
-from workbench_olgen.played import PlayedLevel
-from workbench_olgen.rewards import term_values
-from workbench_olgen.terms import BENCHMARK_TERMS
+from workbench_olgen.design.benchmark import survey
+from workbench_olgen.formats.text import Grid, parse_level
+from workbench_olgen.scoring.played import PlayedLevel
+from workbench_olgen.scoring.rewards import term_values
+from workbench_olgen.scoring.terms import BENCHMARK_TERMS
 
 
 def mean_ms(function: Callable[[Any], object], inputs: Sequence[Any]) -> float:

@@ -18,8 +18,8 @@ import numpy as np
 
 import workbench
 from workbench_olgen.decoders.decoder import load_decoder, random_latents
-from workbench_olgen.designer import PROTOCOL_STEPS, design_levels, factory_of, measure
-from workbench_olgen.platformer.text import Grid
+from workbench_olgen.design.benchmark import PROTOCOL_STEPS, design_levels, factory_of, measure
+from workbench_olgen.formats.text import Grid
 
 RECIPES = Path(__file__).parents[1] / "examples" / "olgen"
 TARGETS = {

@@ -18,7 +18,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from workbench_olgen.platformer.playthrough import compile_runner
+from workbench_olgen.platformer.players.runner.playthrough import compile_runner
 
 ONE_THREAD = os.environ | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 RIVAL = Path(__file__).with_name("stable_baselines_run.py")

@@ -8,7 +8,7 @@ import workbench
 from helpers import ROOT
 from workbench.config.plan import make_plan
 from workbench.config.settings import nested, read_file
-from workbench.registry import installed
+from workbench.discovery.registry import installed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

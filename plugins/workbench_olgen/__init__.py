@@ -9,4 +9,4 @@ import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-gymnasium.register("OlGen-v0", f"{__name__}.gym_env:OlGenEnv")
+gymnasium.register("OlGen-v0", f"{__name__}.envs.gym_env:OlGenEnv")

@@ -66,7 +66,7 @@ _PRESETS: dict[str | None, dict[str, Any]] = {
 def register_envs(register: Register) -> None:
     register(
         "olgen",
-        "workbench_olgen.factory:OlGen",
+        "workbench_olgen.envs.factory:OlGen",
         help="Design an endless platformer level, scored by a simulated player.",
     )
 
@@ -75,7 +75,7 @@ def register_envs(register: Register) -> None:
 def register_loggers(register: Register) -> None:
     register(
         "levels",
-        "workbench_olgen.logger:Levels",
+        "workbench_olgen.design.logger:Levels",
         help="Saves olgen's sample levels as text and pictures.",
     )
 

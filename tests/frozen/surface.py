@@ -9,13 +9,13 @@ from pathlib import Path
 
 import click
 
-from workbench import hookspecs
+from workbench.discovery import hookspecs
 from workbench.cli.main import workbench as main
-from workbench.config.options import fields
+from workbench.core.options import fields
 from workbench.config.schema import Config
 from workbench.experiments.grid import SweepFile
 from workbench.experiments.space import TuningFile
-from workbench.registry import DISTRIBUTION, installed
+from workbench.discovery.registry import DISTRIBUTION, installed
 
 RECORD = Path(__file__).with_name("surface.txt")
 MODULES = ("workbench", "workbench.testing", "workbench_ellm", "workbench_olgen")

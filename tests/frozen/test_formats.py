@@ -12,7 +12,7 @@ from write_runs import EXTENDED, probe
 import workbench
 from helpers import rows
 from workbench.storage.hdf5 import FORMAT_VERSION
-from workbench_olgen.platformer.text import level_text
+from workbench_olgen.formats.text import level_text
 
 FORMATS = [Path(__file__).with_name(f"format-{n}") for n in range(1, FORMAT_VERSION + 1)]
 RUNS = {

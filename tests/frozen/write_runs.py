@@ -12,7 +12,7 @@ import numpy as np
 
 import workbench
 from workbench_olgen.decoders.decoder import BUNDLED, load_decoder
-from workbench_olgen.platformer.text import level_text
+from workbench_olgen.formats.text import level_text
 
 OFF_POLICY = {"agent": {"hidden": [4], "batch_size": 8, "warmup": 20}}
 SHORT = {"env.max_episode_steps": 20}

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from workbench.acting.controller import Controller
-from workbench.acting.driver import Driver, Outcome
-from workbench.acting.maker import EnvMaker
+from workbench.acting.normalised_actor import Controller
+from workbench.acting.stepper import Driver, Outcome
+from workbench.acting.env_builder import EnvMaker
 from workbench.acting.spaces import Spaces
-from workbench.errors import RunError
+from workbench.core.errors import RunError
 from workbench.interfaces.agent import Trajectory
 from workbench.interfaces.environment import Score
-from workbench.state import Array, State, random_stream
+from workbench.core.state import Array, State, random_stream
 
 
 @dataclass

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from workbench.state import Array, State
+from workbench.core.state import Array, State
 
 CLIP = 10.0
 _EPSILON = 1e-8

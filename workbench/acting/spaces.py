@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from gymnasium import spaces as gym
 
-from workbench.errors import UserError
-from workbench.state import Array, State, in_order, numbered
+from workbench.core.errors import UserError
+from workbench.core.state import Array, State, in_order, numbered
 
 Space: TypeAlias = gym.Space[Any]
 

@@ -20,7 +20,7 @@ def command(
     path: str, env: str | None, assignments: tuple[str, ...], as_json: bool, **flags: Any
 ) -> None:
     """Score a saved policy."""
-    from workbench.loading import evaluate
+    from workbench.runtime.loading import evaluate
 
     with shared.own_stdout():
         result = evaluate(path, settings=shared.settings_from(assignments, {"env": env}), **flags)

@@ -10,7 +10,7 @@ from workbench.cli import shared
 @shared.json_flag
 def command(path: str, out: str, trust: bool, as_json: bool) -> None:
     """Write a policy as ONNX."""
-    from workbench.exporting import export
+    from workbench.runtime.exporting import export
 
     shapes = export(path, out, trust=trust)
     if as_json:

@@ -1,7 +1,7 @@
 import click
 
 from workbench.cli import shared
-from workbench.registry import installed
+from workbench.discovery.registry import installed
 
 
 @click.command("list")

@@ -18,8 +18,8 @@ from workbench.cli import (
     sweep,
     tune,
 )
-from workbench.errors import RunError, UserError, did_you_mean
-from workbench.registry import installed
+from workbench.core.errors import RunError, UserError, did_you_mean
+from workbench.discovery.registry import installed
 
 _BUILT_IN = (run, resume, inspect, evaluate, export, sweep, tune, compare, listing, info)
 

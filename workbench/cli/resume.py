@@ -18,7 +18,7 @@ def command(
     folder: str, assignments: tuple[str, ...], trust: bool, as_json: bool, **flags: Any
 ) -> None:
     """Go on with a run as if it had never stopped."""
-    from workbench.training import resume
+    from workbench.runtime.training import resume
 
     settings = shared.settings_from(assignments, flags)
     shared.train_and_report(lambda: resume(folder, settings=settings, trust=trust), as_json)

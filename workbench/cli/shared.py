@@ -50,7 +50,7 @@ def print_rows(rows: Iterable[tuple[str, object]]) -> None:
 
 
 def train_and_report(train: Callable[[], "Summary"], as_json: bool) -> None:
-    from workbench.signals import Interrupted
+    from workbench.runtime.signals import Interrupted
 
     try:
         with own_stdout():

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from workbench.config.options import Count, Duration, FilePath, NeedsTrust, Options
+from workbench.core.options import Count, Duration, FilePath, NeedsTrust, Options
 
 
 class Wrapper(Options):

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from workbench.errors import UserError, describe
+from workbench.core.errors import UserError, describe
 
 Settings: TypeAlias = dict[str, Any]
 

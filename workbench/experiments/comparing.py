@@ -13,10 +13,10 @@ import numpy as np
 
 from workbench.config.schema import PLACE_KEYS, RECORD_KEYS
 from workbench.config.settings import Settings
-from workbench.errors import UserError
+from workbench.core.errors import UserError
 from workbench.experiments.estimates import bootstrap_interval, interquartile_mean
 from workbench.experiments.metrics import find_runs
-from workbench.state import leaves
+from workbench.core.state import leaves
 from workbench.storage.checkpoint import Checkpoint, Summary, inspect
 
 _NAMES = ("env.name", "agent.name")

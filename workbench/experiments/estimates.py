@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from workbench.state import Array
+from workbench.core.state import Array
 
 _RESAMPLES = 2000
 

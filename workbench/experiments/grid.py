@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 
 from pydantic import Field, field_validator
 
-from workbench.config.options import Count, Options, validated
-from workbench.config.quantities import parse_count
+from workbench.core.options import Count, Options, validated
+from workbench.core.quantities import parse_count
 from workbench.config.schema import PLACE_KEYS
 from workbench.config.settings import Settings, merged, nested, plain, read_file
-from workbench.errors import UserError
-from workbench.state import leaves
+from workbench.core.errors import UserError
+from workbench.core.state import leaves
 
 MAX_RUNS = 10_000
 _LONGEST_NAME = 80

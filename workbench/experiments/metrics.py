@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from workbench.errors import UserError
+from workbench.core.errors import UserError
 from workbench.storage.run_folder import RunFolder
 
 if TYPE_CHECKING:

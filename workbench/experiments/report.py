@@ -15,14 +15,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from workbench.errors import UserError
+from workbench.core.errors import UserError
 from workbench.experiments.comparing import Group, table_rows
 from workbench.experiments.estimates import bootstrap_interval, interquartile_mean
 from workbench.experiments.metrics import read_rows
 from workbench.interfaces.environment import Environment, Exhibit
-from workbench.loading import load_run
-from workbench.registry import installed
-from workbench.state import Array
+from workbench.runtime.loading import load_run
+from workbench.discovery.registry import installed
+from workbench.core.state import Array
 from workbench.storage import atomic
 from workbench.storage.checkpoint import inspect
 from workbench.storage.run_folder import RunFolder

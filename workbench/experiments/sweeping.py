@@ -10,16 +10,16 @@ from typing import Any
 
 from workbench.config.plan import Plan, make_plan
 from workbench.config.settings import Settings, merged, nested
-from workbench.errors import RunError, UserError, describe
+from workbench.core.errors import RunError, UserError, describe
 from workbench.experiments.display import SweepDisplay
 from workbench.experiments.grid import SweepFile, Variant, expand, out_folder, read_spec
-from workbench.own import AgentChoice, EnvChoice, Extensions, adopt
-from workbench.registry import Registry
-from workbench.signals import Interrupted, catching_signals
-from workbench.state import sha256
+from workbench.config.script_components import AgentChoice, EnvChoice, Extensions, adopt
+from workbench.discovery.registry import Registry
+from workbench.runtime.signals import Interrupted, catching_signals
+from workbench.core.state import sha256
 from workbench.storage.checkpoint import Summary, inspect
 from workbench.storage.run_folder import RunFolder
-from workbench.training import Inputs, rehearse, start_or_resume
+from workbench.runtime.training import Inputs, rehearse, start_or_resume
 from workbench.workers.cluster import RayExecutor
 from workbench.workers.executors import LocalExecutor, usable_cores
 

@@ -17,16 +17,16 @@ import filelock
 from workbench.config.plan import Plan, make_plan
 from workbench.config.schema import PLACE_KEYS
 from workbench.config.settings import Settings, merged, nested, to_toml
-from workbench.errors import RunError, UserError, describe, import_extra
+from workbench.core.errors import RunError, UserError, describe, import_extra
 from workbench.experiments.grid import out_folder, read_spec
 from workbench.experiments.space import TuningFile, parse_space, probes, suggest
-from workbench.own import AgentChoice, EnvChoice, Extensions, adopt
-from workbench.registry import Registry
-from workbench.state import sha256
+from workbench.config.script_components import AgentChoice, EnvChoice, Extensions, adopt
+from workbench.discovery.registry import Registry
+from workbench.core.state import sha256
 from workbench.storage import atomic
 from workbench.storage.checkpoint import Summary, inspect
 from workbench.storage.run_folder import RunFolder
-from workbench.training import rehearse, start_or_resume
+from workbench.runtime.training import rehearse, start_or_resume
 
 if TYPE_CHECKING:
     import optuna

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from workbench.config.options import Count, Options
-from workbench.errors import UserError
-from workbench.state import Array, State
+from workbench.core.options import Count, Options
+from workbench.core.errors import UserError
+from workbench.core.state import Array, State
 
 if TYPE_CHECKING:
     import torch

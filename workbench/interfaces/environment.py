@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 import gymnasium
 import numpy as np
 
-from workbench.config.options import Options
-from workbench.registry import installed
-from workbench.state import Array, State
+from workbench.core.options import Options
+from workbench.discovery.registry import installed
+from workbench.core.state import Array, State
 
 if TYPE_CHECKING:
     import torch
 
-    from workbench.run_view import RunView
+    from workbench.runtime.run_view import RunView
 
 Purpose: TypeAlias = Literal["train", "eval"]
 Env: TypeAlias = gymnasium.Env[Any, Any]

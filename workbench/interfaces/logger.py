@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from workbench.config.options import Options
-from workbench.state import State
+from workbench.core.options import Options
+from workbench.core.state import State
 
 if TYPE_CHECKING:
-    from workbench.run_view import RunView
+    from workbench.runtime.run_view import RunView
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Loops: how experience reaches each kind of agent."""
 
-from workbench.errors import UserError
+from workbench.core.errors import UserError
 from workbench.interfaces.agent import EvolutionAgent, MetaAgent, OffPolicyAgent, OnPolicyAgent
 from workbench.loops.base import Loop, Parts
 from workbench.loops.evolution import EvolutionLoop

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from workbench.acting.controller import Controller
+from workbench.acting.normalised_actor import Controller
 from workbench.acting.episodes import Stage
 from workbench.config.schema import Config
 from workbench.interfaces.agent import Agent
-from workbench.ledger import Ledger
-from workbench.state import State
+from workbench.loops.stats import Ledger
+from workbench.core.state import State
 from workbench.workers.executors import Executor
 
 

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench.acting.driver import Driver, Step
+from workbench.acting.stepper import Driver, Step
 from workbench.acting.episodes import Trail
-from workbench.acting.maker import EnvMaker
+from workbench.acting.env_builder import EnvMaker
 from workbench.acting.spaces import Spaces
 from workbench.interfaces.agent import Trajectory
 from workbench.loops.base import Parts
-from workbench.state import Array, State, draw_seed, random_stream
+from workbench.core.state import Array, State, draw_seed, random_stream
 from workbench.workers.process import InlineWorker, Worker
 
 _log = logging.getLogger("workbench")

@@ -6,13 +6,13 @@ from statistics import fmean
 
 import numpy as np
 
-from workbench.acting.controller import Controller
-from workbench.acting.driver import Outcome
+from workbench.acting.normalised_actor import Controller
+from workbench.acting.stepper import Outcome
 from workbench.acting.episodes import Stage
 from workbench.acting.normalisers import Moments
 from workbench.interfaces.agent import EvolutionAgent
 from workbench.loops.base import Loop, Parts
-from workbench.state import State, draw_seed, random_stream
+from workbench.core.state import State, draw_seed, random_stream
 
 
 def _try_candidate(

@@ -5,11 +5,11 @@ from statistics import fmean
 
 import numpy as np
 
-from workbench.acting.controller import Controller
+from workbench.acting.normalised_actor import Controller
 from workbench.acting.episodes import Episode, Stage
 from workbench.interfaces.agent import MetaAgent, MetaOptions
 from workbench.loops.base import Loop, Parts
-from workbench.state import draw_seed, random_stream
+from workbench.core.state import draw_seed, random_stream
 
 
 def adapted(

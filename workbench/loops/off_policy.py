@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from workbench.acting.episodes import Episode
 from workbench.acting.normalisers import RewardScale
-from workbench.errors import UserError
+from workbench.core.errors import UserError
 from workbench.interfaces.agent import OffPolicyAgent, OffPolicyOptions
 from workbench.loops.base import Loop, Parts
 from workbench.loops.collector import Collector, Transition
-from workbench.loops.replay import Replay
+from workbench.replay.buffer import Replay
 from workbench.loops.scoring import ScoringQueue
-from workbench.state import Array, State, random_stream
+from workbench.core.state import Array, State, random_stream
 
 
 class OffPolicyLoop(Loop):

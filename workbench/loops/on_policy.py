@@ -10,7 +10,7 @@ from workbench.interfaces.agent import OnPolicyAgent, Trajectory
 from workbench.loops.base import Loop, Parts
 from workbench.loops.collector import Collector
 from workbench.loops.scoring import ScoringQueue
-from workbench.state import State, in_order, numbered
+from workbench.core.state import State, in_order, numbered
 
 
 class OnPolicyLoop(Loop):

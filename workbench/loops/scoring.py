@@ -4,12 +4,12 @@ from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from workbench.acting.driver import Outcome
+from workbench.acting.stepper import Outcome
 from workbench.acting.episodes import Episode, Stage
 from workbench.interfaces.agent import Trajectory
 from workbench.interfaces.environment import Score
 from workbench.loops.base import Parts
-from workbench.state import State, in_order, numbered
+from workbench.core.state import State, in_order, numbered
 
 
 @dataclass

@@ -9,8 +9,8 @@ from importlib import metadata
 from pathlib import Path
 
 from workbench.config.settings import Settings, read_file
-from workbench.errors import UserError, describe
-from workbench.state import State, sha256
+from workbench.core.errors import UserError, describe
+from workbench.core.state import State, sha256
 from workbench.storage.hdf5 import read_state, write_state
 from workbench.storage.run_folder import RunFolder
 

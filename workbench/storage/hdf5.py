@@ -11,8 +11,8 @@ from urllib.parse import quote, unquote
 import h5py
 import numpy as np
 
-from workbench.errors import UserError, describe
-from workbench.state import Array, State
+from workbench.core.errors import UserError, describe
+from workbench.core.state import Array, State
 from workbench.storage.atomic import replacing
 
 FORMAT_VERSION = 1

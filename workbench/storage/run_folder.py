@@ -7,7 +7,7 @@ from pathlib import Path
 
 import filelock
 
-from workbench.errors import UserError
+from workbench.core.errors import UserError
 from workbench.storage.atomic import replacing
 
 # Long enough to outlast a reader's look at the lock.

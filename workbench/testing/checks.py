@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from workbench.config.options import Options, fields
+from workbench.core.options import Options, fields
 from workbench.config.plan import Plan, make_plan
 from workbench.config.settings import Settings, merged, nested
-from workbench.loading import evaluate, load_policy
-from workbench.own import AgentChoice, EnvChoice, LoggerChoice, adopt
+from workbench.runtime.loading import evaluate, load_policy
+from workbench.config.script_components import AgentChoice, EnvChoice, LoggerChoice, adopt
 from workbench.storage.checkpoint import Summary
 from workbench.testing.fakes import Match, Witness
-from workbench.training import resume, run
+from workbench.runtime.training import resume, run
 
 _LEARNED_RETURN = 8.5
 _QUIET = {"loggers": {"progress": False}, "workers": 0, "eval": {"episodes": 3}}

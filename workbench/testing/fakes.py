@@ -7,7 +7,7 @@ import gymnasium
 import numpy as np
 from pydantic import Field
 
-from workbench.config.options import Options
+from workbench.core.options import Options
 from workbench.interfaces.agent import (
     Actor,
     AgentContext,
@@ -17,7 +17,7 @@ from workbench.interfaces.agent import (
     Trajectory,
 )
 from workbench.interfaces.environment import Env, EnvContext, Environment, Purpose, Score
-from workbench.state import Array, State
+from workbench.core.state import Array, State
 
 MATCH_STEPS = 10
 

@@ -9,7 +9,7 @@ from concurrent.futures import Future, InvalidStateError
 from functools import partial
 from typing import Any, TypeVar
 
-from workbench.errors import RunError, UserError, describe, import_extra
+from workbench.core.errors import RunError, UserError, describe, import_extra
 from workbench.workers.process import TRIES, as_reportable, pickled
 from workbench.workers.threads import limited_threads
 

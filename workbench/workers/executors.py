@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
 
 from workbench.config.schema import Config
-from workbench.errors import RunError
+from workbench.core.errors import RunError
 from workbench.workers.cluster import RayExecutor
 from workbench.workers.process import TRIES, Worker, WorkerLostError
 

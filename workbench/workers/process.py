@@ -17,7 +17,7 @@ from typing import IO, Any
 
 import cloudpickle
 
-from workbench.errors import RunError, UserError, describe
+from workbench.core.errors import RunError, UserError, describe
 
 # How often a job is started before its lost workers count as a failure.
 TRIES = 3

@@ -21,7 +21,7 @@ def command(
     from threadpoolctl import threadpool_limits
 
     from workbench_olgen.decoders.decoder import read_starts
-    from workbench_olgen.designer import PROTOCOL_STEPS, design_levels, factory_of, measure
+    from workbench_olgen.design.benchmark import PROTOCOL_STEPS, design_levels, factory_of, measure
 
     view = workbench.load_run(run, trust=trust)
     factory = factory_of(view)

@@ -15,8 +15,8 @@ from workbench_olgen.cli import shared
 @shared.trust_flag
 def command(run: Path, levels: int, steps: int, out: Path, seed: int, trust: bool) -> None:
     """Sample levels from a trained policy."""
-    from workbench_olgen.designer import design_levels
-    from workbench_olgen.platformer.text import level_text
+    from workbench_olgen.design.benchmark import design_levels
+    from workbench_olgen.formats.text import level_text
 
     digits = max(3, len(str(levels)))
     paths = [out / f"level-{number:0{digits}d}.txt" for number in range(1, levels + 1)]

@@ -8,7 +8,7 @@ import workbench
 from workbench_olgen.cli import shared
 
 if TYPE_CHECKING:
-    from workbench_olgen.platformer.text import NamedLevel
+    from workbench_olgen.formats.text import NamedLevel
 
 _MOST_TILES = 200_000
 
@@ -30,7 +30,7 @@ _MOST_TILES = 200_000
 )
 def command(paths: tuple[Path, ...], out: Path | None, plain: bool, seconds: int) -> None:
     """Draw levels with the runner's path and failures, or film the runner in them."""
-    from workbench_olgen.platformer.text import read_levels
+    from workbench_olgen.formats.text import read_levels
 
     levels = list(read_levels(paths))
     out = out or Path(f"{paths[0].resolve().stem}.png")
@@ -44,7 +44,7 @@ def command(paths: tuple[Path, ...], out: Path | None, plain: bool, seconds: int
 
 
 def _draw(levels: list["NamedLevel"], out: Path, plain: bool) -> None:
-    from workbench_olgen.platformer.drawing import draw_level, draw_played, stack
+    from workbench_olgen.platformer.drawing.levels import draw_level, draw_played, stack
 
     grids = [level.grid for level in levels]
     if len(grids) * max(grid.size for grid in grids) > _MOST_TILES:
@@ -54,7 +54,7 @@ def _draw(levels: list["NamedLevel"], out: Path, plain: bool) -> None:
 
 
 def _film(levels: list["NamedLevel"], out: Path, seconds: int) -> None:
-    from workbench_olgen.playing.screen import FPS, film
+    from workbench_olgen.platformer.drawing.screen import FPS, film
 
     frames = (frame for level in levels for frame in film(level.grid))
     workbench.write_video(out, islice(frames, seconds * FPS), FPS)

@@ -25,8 +25,8 @@ def command(
 ) -> None:
     """Learn a decoder from your own levels, for env.decoder."""
     from workbench_olgen.decoders.training import cut_windows, train
-    from workbench_olgen.designer import survey
-    from workbench_olgen.platformer.text import read_levels
+    from workbench_olgen.design.benchmark import survey
+    from workbench_olgen.formats.text import read_levels
 
     sheet = out.with_suffix(".png")
     if out.suffix not in (".h5", ".hdf5"):

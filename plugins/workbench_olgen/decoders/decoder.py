@@ -9,8 +9,8 @@ import numpy as np
 from workbench import Array, State, UserError, read_state, write_state
 from workbench_olgen.decoders import columns, sagan
 from workbench_olgen.decoders.tiles import LATENT_SIZE, to_characters
-from workbench_olgen.platformer.text import ROWS, Grid
-from workbench_olgen.played import PlayedLevel
+from workbench_olgen.formats.text import ROWS, Grid
+from workbench_olgen.scoring.played import PlayedLevel
 
 BUNDLED = Path(__file__).with_name("bundled.h5")
 NETWORKS = {"columns": columns, "sagan": sagan}

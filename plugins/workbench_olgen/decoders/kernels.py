@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from workbench import Array
-from workbench_olgen.platformer.jit import entry_point, inlined
+from workbench_olgen.platformer.engine.jit import entry_point, inlined
 
 f32 = np.float32
 # Far smaller shares add nothing, and would be slow denormal numbers.

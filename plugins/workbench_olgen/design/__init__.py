@@ -1,0 +1,1 @@
+"""Levels from a trained policy: the stream, the benchmark and the levels logger."""

@@ -1,0 +1,59 @@
+"""Sample levels, saved as training goes."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import Field
+
+import workbench
+from workbench import Count, Event, RunView, Started, Stopped, Trained
+from workbench_olgen.design.benchmark import design_levels, factory_of
+from workbench_olgen.platformer.drawing.levels import draw_played, stack
+from workbench_olgen.formats.text import level_text
+
+
+class LevelsOptions(workbench.Options):
+    every: Count | None = Field(
+        None, ge=1, description="Steps between samples; unset, a tenth of the horizon."
+    )
+    count: Count = Field(4, ge=1, le=100, description="Levels in a sample.")
+    steps: Count = Field(11, ge=1, le=200, description="Designed segments in each.")
+
+
+class Levels(workbench.Logger):
+    """Writes levels/step-N.png and levels/step-N-K.txt, at step 0 and at the end too."""
+
+    Options = LevelsOptions
+
+    def __init__(self, options: LevelsOptions, run: RunView) -> None:
+        super().__init__(options, run)
+        factory_of(run)
+        self._folder = run.folder / "levels"
+        self._every = options.every or max(1, run.config["horizon"] // 10)
+        self._saved_at = 0
+
+    def handle(self, event: Event) -> None:
+        if isinstance(event, Started):
+            self._saved_at = event.step
+            if event.step == 0:
+                self._save(0)
+        elif isinstance(event, Trained):
+            if event.step // self._every > self._saved_at // self._every:
+                self._save(event.step)
+        elif isinstance(event, Stopped) and event.step > self._saved_at:
+            self._save(event.step)
+
+    def outputs(self) -> Mapping[str, Path]:
+        return {"levels": self._folder}
+
+    def _save(self, step: int) -> None:
+        options, name = self.options, f"step-{step:09d}"
+        self._saved_at = step
+        self._folder.mkdir(exist_ok=True)
+        # The same starts each time, so that the pictures show what training changed.
+        levels = list(
+            design_levels(self.run, options.count, options.steps, self.run.config["seed"])
+        )
+        for number, grid in enumerate(levels, start=1):
+            (self._folder / f"{name}-{number}.txt").write_text(level_text(grid))
+        stack([draw_played(grid) for grid in levels]).save(self._folder / f"{name}.png")

@@ -1,0 +1,1 @@
+"""Tile art, and pictures of levels and games."""

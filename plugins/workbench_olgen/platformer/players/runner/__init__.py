@@ -1,0 +1,1 @@
+"""The runner: the search agent whose path decides a level's benchmark scores."""

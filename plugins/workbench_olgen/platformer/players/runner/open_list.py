@@ -1,0 +1,88 @@
+"""The search's pool: a priority queue of integers that each pack a priority, a ticket and a node.
+
+Most nodes leave at once or never. So the best newcomer waits outside the heap, and nodes with a
+penalty have a heap of their own, which keeps the busy one shallow.
+"""
+
+import numpy as np
+
+from workbench_olgen.platformer.players.runner.simulation_cache import MAX_STEPS
+from workbench_olgen.platformer.engine.jit import inlined
+from workbench_olgen.platformer.engine.state import Record, f32, record
+
+# Each step makes at most two nodes.
+MAX_NODES = 2 * MAX_STEPS + 2
+_NO_KEY = np.iinfo(np.int64).max
+_ONE = np.uint64(1)
+
+# The first key is at 1, and _NO_KEY follows the last.
+_HEAP = record(size="u8", keys=("i8", MAX_NODES + 2))
+POOL = record(size="i8", newcomer="i8", usual=_HEAP, penalised=_HEAP)
+
+
+@inlined
+def clear(pool: Record) -> None:
+    pool.size = pool.usual.size = pool.penalised.size = 0
+    pool.newcomer = pool.usual.keys[1] = pool.penalised.keys[1] = _NO_KEY
+
+
+@inlined
+def push(pool: Record, priority: f32, ticket: int, node: int, penalised: bool) -> None:
+    """Add a node. The lowest priority leaves first, and among equals the lowest ticket."""
+    bits = np.int64(f32(priority).view(np.int32))
+    # Floats order as their bits do, except that negative ones come out reversed.
+    rank = bits ^ 0x7FFFFFFF if bits < 0 else bits
+    key = int(rank << 32 | ticket << 16 | node)
+    pool.size += 1
+    if penalised:
+        _insert(pool.penalised, key)
+        return
+    pool.newcomer, worse = min(key, pool.newcomer), max(key, pool.newcomer)
+    if worse != _NO_KEY:
+        _insert(pool.usual, worse)
+
+
+@inlined
+def pop(pool: Record) -> int:
+    pool.size -= 1
+    key = min(pool.newcomer, pool.usual.keys[1], pool.penalised.keys[1])
+    if key == pool.penalised.keys[1]:
+        _remove_first(pool.penalised)
+    elif pool.newcomer == _NO_KEY:
+        _remove_first(pool.usual)
+    else:
+        if key != pool.newcomer:
+            _replace_first(pool.usual, pool.newcomer)
+        pool.newcomer = _NO_KEY
+    return int(key & 0xFFFF)
+
+
+@inlined
+def _insert(heap: Record, key: int) -> None:
+    heap.size += _ONE
+    index = heap.size
+    heap.keys[index + _ONE] = _NO_KEY
+    while index > _ONE and key < heap.keys[index >> _ONE]:
+        heap.keys[index] = heap.keys[index >> _ONE]
+        index >>= _ONE
+    heap.keys[index] = key
+
+
+@inlined
+def _remove_first(heap: Record) -> None:
+    last, heap.keys[heap.size] = heap.keys[heap.size], _NO_KEY
+    heap.size -= _ONE
+    if heap.size:
+        _replace_first(heap, last)
+
+
+@inlined
+def _replace_first(heap: Record, key: int) -> None:
+    index, size = _ONE, heap.size
+    while index << _ONE <= size:
+        left, right = heap.keys[index << _ONE], heap.keys[index << _ONE | _ONE]
+        if key <= min(left, right):
+            break
+        heap.keys[index] = min(left, right)
+        index = index << _ONE | np.uint64(right < left)
+    heap.keys[index] = key

@@ -1,1 +1,0 @@
-"""Endless levels: their checked segments, and playing or filming them."""

@@ -1,0 +1,1 @@
+"""Reward terms and measures of levels."""

@@ -1,0 +1,90 @@
+"""The reward terms and tasks of the NCERL benchmark. docs/olgen.md has the formulas."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import TypeAlias
+
+import numpy as np
+
+from workbench_olgen.scoring.distances import dtw, js, kl
+from workbench_olgen.scoring.played import PlayedLevel
+
+# The reward for one segment of a level. It may look at that segment and those before it.
+Term: TypeAlias = Callable[[PlayedLevel, int], float]
+
+USUAL_NOVELTY = 0.14
+_NOVELTY_MEMORY = 5
+_FUN_RANGE = (0.26, 0.94)
+
+
+def playability(level: PlayedLevel, segment: int) -> float:
+    return -1.0 if segment in level.unplayable else 0.0
+
+
+def level_novelty(level: PlayedLevel, segment: int, target: float = USUAL_NOVELTY) -> float:
+    own = level._patterns.of_segment(segment)
+    others = _before(segment, _NOVELTY_MEMORY)
+    return _moderate([js(own, level._patterns.of_segment(other)) for other in others], target)
+
+
+def gameplay_novelty(level: PlayedLevel, segment: int) -> float:
+    own = level.trace(segment)
+    others = _before(segment, _NOVELTY_MEMORY)
+    return _moderate([dtw(own, level.trace(other)) for other in others], 0.30)
+
+
+def fun(level: PlayedLevel, segment: int) -> float:
+    patterns = level._patterns
+    own, column = patterns.of_segment(segment), patterns.first_column(segment)
+    seen: set[int] = set()
+    divergences = []
+    for start in range(column, max(column - 169, -1), -8):
+        seen |= patterns.distinct_at(start)
+        divergences.append(kl(own, patterns.at(start), len(seen)))
+    mean, (low, high) = fmean(divergences), _FUN_RANGE
+    return 0.0 - max(low - mean, mean - high, 0.0) ** 2
+
+
+def deviation(level: PlayedLevel, segment: int) -> float:
+    patterns = level._patterns
+    own, distinct = patterns.of_segment(segment), patterns.count_so_far(segment)
+    divergences = [kl(own, patterns.of_segment(other), distinct) for other in _before(segment, 10)]
+    return fmean(sorted(divergences)[:3])
+
+
+def contrast(level: PlayedLevel, segment: int) -> float:
+    """The share of cells in which a segment differs from those before it. No task counts it."""
+    own = level.tiles(segment)
+    others = _before(segment, _NOVELTY_MEMORY)
+    return fmean(np.count_nonzero(own != level.tiles(other)) for other in others) / own.size
+
+
+def _before(segment: int, count: int) -> range:
+    """Up to `count` earlier segments, the nearest first."""
+    return range(segment - 1, max(segment - count, 0) - 1, -1)
+
+
+def _moderate(distances: list[float], target: float) -> float:
+    """Peaks at 1 when a segment differs from each of its predecessors by about `target`."""
+    caps = [1 - back / (_NOVELTY_MEMORY + 1) for back in range(1, len(distances) + 1)]
+    closeness = (1 - abs(distance - target) / target for distance in distances)
+    return float(sum(map(min, caps, closeness))) / sum(caps)
+
+
+BENCHMARK_TERMS: dict[str, Term] = {
+    term.__name__: term for term in (playability, level_novelty, gameplay_novelty, fun, deviation)
+}
+TERMS = BENCHMARK_TERMS | {"contrast": contrast}
+
+
+@dataclass(frozen=True)
+class Task:
+    history: int
+    weights: dict[str, float]
+
+
+TASKS = {
+    "multifacet": Task(5, {"playability": 1, "level_novelty": 1, "gameplay_novelty": 1}),
+    "puzzle": Task(11, {"playability": 3, "fun": 30, "deviation": 3}),
+}

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, states, random generators and typed options."""

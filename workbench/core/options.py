@@ -1,0 +1,82 @@
+"""Typed options: the one source of validation, `workbench info` and the tables in the docs."""
+
+import inspect
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
+
+from workbench.core.quantities import parse_count, parse_duration
+from workbench.core.errors import UserError, did_you_mean
+
+Count = Annotated[int, BeforeValidator(parse_count)]
+Duration = Annotated[float, BeforeValidator(parse_duration)]
+# Absolute, so that the saved configuration works from any folder.
+FilePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class NeedsTrust:
+    """Marks an option that names code, a URL or a command: `Annotated[str, NeedsTrust]`.
+
+    A value that comes from a checkpoint is used only if the user gives it again or trusts the file.
+    """
+
+
+class MayChange:
+    """Marks an option that a resume may change, since it alters nothing that is learned."""
+
+
+class Options(BaseModel):
+    """The base of every component's options. Give each field a one-line `description`.
+
+    A run's files hold the JSON form, so a pydantic serializer with `when_used="json"` keeps a
+    secret out of them.
+    """
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+Model = TypeVar("Model", bound=Options)
+
+
+def validated(model: type[Model], values: Mapping[str, Any], prefix: str = "") -> Model:
+    """Options made of these values, or a UserError. `prefix` goes before the key that it names."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise UserError(explain(error, model, prefix)) from None
+
+
+def explain(
+    error: ValidationError, model: type[Options], prefix: str = "", also_known: Iterable[str] = ()
+) -> str:
+    """One of the error's problems, in a user's words."""
+    # A misspelt key explains a missing one, so it goes first.
+    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    key = (prefix + ".".join(map(str, problem["loc"]))).rstrip(".") or "configuration"
+    if problem["type"] == "extra_forbidden":
+        known = [*also_known, *(name for name, _ in fields(model, tables=True))]
+        hint = did_you_mean(key.removeprefix(prefix), known, prefix)
+        return f"There is no setting '{key}'. {hint}".strip()
+    if problem["type"] == "missing":
+        return f"The setting '{key}' is required."
+    if problem["type"] == "value_error":
+        return f"Bad {key}: {problem['msg'].removeprefix('Value error, ')}."
+    message = "input should be a table" if problem["type"] == "model_type" else problem["msg"]
+    return f"Bad {key}: {message[0].lower()}{message[1:]}, not {problem['input']!r:.80}."
+
+
+def fields(
+    model: type[Options], prefix: str = "", tables: bool = False
+) -> Iterator[tuple[str, FieldInfo]]:
+    """Every option by its dotted key, and with `tables` the tables that hold them too."""
+    for name, field in model.model_fields.items():
+        if inspect.isclass(field.annotation) and issubclass(field.annotation, Options):
+            yield from fields(field.annotation, f"{prefix}{name}.", tables)
+            if not tables:
+                continue
+        yield prefix + name, field

@@ -1,0 +1,152 @@
+"""Finding the installed plugins, and looking up what they registered."""
+
+import functools
+import importlib
+import logging
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+import pluggy
+
+from workbench.discovery import hookspecs
+from workbench.core.errors import UserError, describe, did_you_mean
+
+DISTRIBUTION = "rl-workbench"
+DISABLE_VARIABLE = "WORKBENCH_DISABLE"
+KINDS = ("envs", "agents", "loggers", "commands")
+
+_log = logging.getLogger("workbench")
+
+
+def import_target(target: str) -> Any:
+    module, _, attribute = target.partition(":")
+    try:
+        return getattr(importlib.import_module(module), attribute)
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(f"Cannot import '{target}' ({describe(error)}).") from error
+
+
+@dataclass(frozen=True)
+class Component:
+    kind: str  # one of KINDS, or an extension point
+    name: str
+    target: Any
+    source: str
+    help: str = ""
+    default: bool = False
+
+    def load(self) -> Any:
+        return import_target(self.target) if isinstance(self.target, str) else self.target
+
+
+@dataclass(frozen=True)
+class Preset:
+    settings: Mapping[str, Any]
+    env: str | None
+    agent: str | None
+
+
+@dataclass
+class Registry:
+    components: dict[tuple[str, str], Component] = field(default_factory=dict)
+    presets: list[Preset] = field(default_factory=list)
+    packages: set[str] = field(default_factory=set)  # the import packages of the plugins
+    problems: list[str] = field(default_factory=list)
+
+    def of_kind(self, kind: str) -> dict[str, Component]:
+        return {name: each for (of, name), each in sorted(self.components.items()) if of == kind}
+
+    def loaders(self, kind: str) -> dict[str, Callable[[], Any]]:
+        return {name: component.load for name, component in self.of_kind(kind).items()}
+
+    def find(self, kind: str, name: str) -> Component:
+        known = self.of_kind(kind)
+        if name in known:
+            return known[name]
+        if name.startswith("script:"):
+            raise UserError(
+                f"'{name}' came from a script, so only a script can use this run: pass the same "
+                "object again, as you did to workbench.run."
+            )
+        if kind == "envs":
+            for component in known.values():
+                if component.default:
+                    return component
+        raise UserError(f"There is no {kind[:-1]} '{name}'. {did_you_mean(name, known)}")
+
+    def presets_for(self, env: str, agent: str) -> list[Preset]:
+        """Those that match, from the most general to the most specific."""
+        matching = [p for p in self.presets if p.env in (None, env) and p.agent in (None, agent)]
+        return sorted(matching, key=lambda p: (p.env is not None, p.agent is not None))
+
+    def including(self, components: list[Component]) -> "Registry":
+        added = {(component.kind, component.name): component for component in components}
+        return replace(self, components=self.components | added)
+
+    def report(self, plugin: str, problem: str) -> None:
+        self.problems.append(f"Plugin {plugin} {problem}")
+        _log.warning("Warning: %s", self.problems[-1])
+
+
+@functools.cache
+def installed() -> Registry:
+    registry = Registry()
+    disabled = os.environ.get(DISABLE_VARIABLE, "").replace(",", " ").split()
+    # Ours come first, so that they win a clash of names.
+    points = entry_points(group="workbench")
+    for point in sorted(points, key=lambda p: (_distribution(p) != DISTRIBUTION, p.name)):
+        if point.name in disabled or _distribution(point) in disabled:
+            continue
+        source = f"{point.name} ({_distribution(point)})"
+        switch = f"Switch it off with {DISABLE_VARIABLE}={point.name}."
+        try:
+            components, presets = _registrations(point.load(), source)
+        except (Exception, SystemExit) as error:
+            registry.report(source, f"was skipped: {describe(error)}. {switch}")
+            continue
+        registry.packages.add(point.module.partition(".")[0])
+        registry.presets += presets
+        for component in components:
+            holder = registry.components.setdefault((component.kind, component.name), component)
+            if holder is not component:
+                clash = f"cannot register '{component.name}': {holder.source} has that name."
+                registry.report(source, f"{clash} {switch}")
+    return registry
+
+
+def _distribution(point: EntryPoint) -> str:
+    return point.dist.name if point.dist else "unknown"
+
+
+def _registrations(plugin: Any, source: str) -> tuple[list[Component], list[Preset]]:
+    """All that one plugin registers. It has a manager of its own, so its faults are its own."""
+    wanted = getattr(plugin, "WORKBENCH_API", hookspecs.API_VERSION)
+    if wanted != hookspecs.API_VERSION:
+        raise UserError(f"it wants plugin API {wanted}, and this is {hookspecs.API_VERSION}")
+    manager = pluggy.PluginManager("workbench")
+    manager.add_hookspecs(hookspecs)
+    manager.register(plugin)
+    manager.check_pending()
+    components: list[Component] = []
+    presets: list[Preset] = []
+
+    def add(kind: str, name: str, target: Any, *, help: str = "", default: bool = False) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"a component's name must be text, not {name!r}")
+        components.append(Component(kind, name, target, source, help, default))
+
+    def add_preset(
+        settings: Mapping[str, Any], *, env: str | None = None, agent: str | None = None
+    ) -> None:
+        presets.append(Preset(dict(settings), env, agent))
+
+    for kind in KINDS:
+        getattr(manager.hook, f"register_{kind}")(register=functools.partial(add, kind))
+    manager.hook.register_presets(register=add_preset)
+    manager.hook.register_extensions(register=add)
+    return components, presets

@@ -1,0 +1,111 @@
+"""A run's counts and recent returns, and the events that report them."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Iterable
+from statistics import fmean
+
+from workbench.acting.stepper import Outcome
+from workbench.core.errors import RunError
+from workbench.interfaces.agent import Metrics
+from workbench.interfaces.logger import EpisodeScored, Event, Heartbeat, Logger, Trained
+from workbench.core.state import State
+
+
+def term_metrics(outcomes: Iterable[Outcome]) -> Metrics:
+    """The mean of each named reward term."""
+    terms = [outcome.terms for outcome in outcomes]
+    names = dict.fromkeys(name for each in terms for name in each)
+    return {f"terms/{name}": fmean(each.get(name, 0.0) for each in terms) for name in names}
+
+
+class Ledger:
+    def __init__(self, window: int) -> None:
+        self.steps = self.updates = self.episodes = 0
+        self.loggers: dict[str, Logger] = {}
+        self._recent: deque[Outcome] = deque(maxlen=window)
+        self._window_return: float | None = None
+        self._sums: dict[str, list[float]] = {}  # a total and a count for each metric
+        self._origin = time.monotonic()
+
+    @property
+    def time(self) -> float:
+        return time.monotonic() - self._origin
+
+    @property
+    def recent_return(self) -> float | None:
+        return fmean(outcome.total for outcome in self._recent) if self._recent else None
+
+    @property
+    def window_return(self) -> float | None:
+        """The recent return, once the window is full."""
+        if self._window_return is None and len(self._recent) == self._recent.maxlen:
+            self._window_return = self.recent_return
+        return self._window_return
+
+    def emit(self, event: Event) -> None:
+        for name, logger in self.loggers.items():
+            try:
+                logger.handle(event)
+            except Exception as error:
+                error.add_note(f"The logger '{name}' failed")
+                raise
+
+    def end_episode(self) -> int:
+        """Count an episode, and return its number."""
+        self.episodes += 1
+        return self.episodes
+
+    def report(self, number: int, step: int, outcome: Outcome) -> None:
+        metrics = {"episode": number, "return": outcome.total, "length": outcome.length}
+        metrics |= {f"terms/{name}": value for name, value in outcome.terms.items()}
+        self.emit(EpisodeScored(step, self.time, metrics))
+
+    def remember(self, outcome: Outcome) -> None:
+        """Add an episode to the window. Apart from `report`, since a stop reports some early."""
+        self._recent.append(outcome)
+        self._window_return = None
+
+    def record_episode(self, outcome: Outcome) -> None:
+        """All three, for an episode that has just ended with its rewards complete."""
+        self.report(self.end_episode(), self.steps, outcome)
+        self.remember(outcome)
+
+    def record_update(self, metrics: Metrics) -> None:
+        self.updates += 1
+        for name, value in metrics.items():
+            if not math.isfinite(value):
+                raise RunError(
+                    f"The agent's {name} became {value} in update {self.updates}. "
+                    "Try a lower learning rate, or normalised observations or rewards."
+                )
+            entry = self._sums.setdefault(name, [0.0, 0])
+            entry[0] += float(value)
+            entry[1] += 1
+
+    def report_training(self) -> None:
+        metrics: Metrics = {"updates": self.updates, "episodes": self.episodes}
+        if (recent := self.recent_return) is not None:
+            metrics["recent_return"] = recent
+        metrics |= {name: total / count for name, (total, count) in self._sums.items()}
+        self._sums = {}
+        self.emit(Trained(self.steps, self.time, metrics))
+
+    def beat(self) -> None:
+        terms = {k.removeprefix("terms/"): v for k, v in term_metrics(self._recent).items()}
+        self.emit(Heartbeat(self.steps, self.time, self.recent_return, terms))
+
+    def state(self) -> State:
+        return {
+            "counts": [self.steps, self.updates, self.episodes],
+            "time": self.time,
+            "recent": [vars(outcome) for outcome in self._recent],
+            "sums": self._sums,
+        }
+
+    def load_state(self, state: State) -> None:
+        self.steps, self.updates, self.episodes = state["counts"]
+        self._origin = time.monotonic() - state["time"]
+        self._recent.extend(Outcome(**outcome) for outcome in state["recent"])
+        self._sums = state["sums"]

@@ -1,0 +1,1 @@
+"""The replay buffer of off-policy agents."""

@@ -1,0 +1,1 @@
+"""Starting, resuming and opening runs: assembly, the scheduler, signals and export."""

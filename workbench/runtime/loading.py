@@ -1,0 +1,130 @@
+"""Using a checkpoint: its policy, its environment, and evaluation."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from workbench.acting.normalised_actor import Controller
+from workbench.acting.env_builder import EnvMaker
+from workbench.acting.spaces import Spaces
+from workbench.runtime.assembly import check_same_spaces, make_agent, make_factory, open_stage
+from workbench.config import trust as trusting
+from workbench.config.plan import choose_agent, choose_env, host_config
+from workbench.config.schema import Config
+from workbench.config.settings import Settings, merged, nested
+from workbench.acting.evaluation import Evaluation, measure
+from workbench.interfaces.agent import Agent
+from workbench.config.script_components import AgentChoice, EnvChoice, Extensions, adopt
+from workbench.acting.policy import Policy
+from workbench.discovery.registry import Registry
+from workbench.runtime.run_view import RunView
+from workbench.storage.checkpoint import Checkpoint, blaming
+from workbench.workers.threads import limited_threads
+
+_ADAPTATIONS_REPORTED = 3
+
+
+@dataclass(frozen=True)
+class Loaded:
+    path: Path
+    checkpoint: Checkpoint
+    settings: Settings
+    config: Config
+    agent: Agent
+    controller: Controller
+
+    def policy(self) -> Policy:
+        return Policy(self.agent, self.controller, self.config)
+
+
+def load(path: Path, given: Settings, registry: Registry, trust: bool) -> Loaded:
+    """A checkpoint's agent, with the given settings over the stored ones. No environment yet."""
+    checkpoint = Checkpoint.read(path)
+    with blaming(path):
+        stored = checkpoint.config
+        if given.get("env", {}).get("name", stored["env"]["name"]) != stored["env"]["name"]:
+            stored = stored | {"env": {}, "eval": stored["eval"] | {"env": {}}}
+        settings = merged(stored, given)
+        config, choice = host_config(settings), choose_agent(settings, registry)
+        if not trust:
+            trusting.check(trusting.option_risks(choice.options, "agent."), given, registry)
+        agent, controller = make_agent(choice, config, Spaces.from_state(checkpoint.spaces), "cpu")
+        controller.load_state(checkpoint.policy)
+    return Loaded(path, checkpoint, settings, config, agent, controller)
+
+
+def load_policy(
+    path: str | Path, *, trust: bool = False, agent: AgentChoice | None = None
+) -> Policy:
+    """The policy of a checkpoint, or of a run folder's last.h5. It builds no environment."""
+    return load(Path(path), *adopt(agent=agent), trust).policy()
+
+
+def load_run(
+    path: str | Path,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    trust: bool = False,
+    env: EnvChoice | None = None,
+    agent: AgentChoice | None = None,
+    extensions: Extensions | None = None,
+) -> RunView:
+    """A checkpoint's policy together with its environment. Close `.environment` after use."""
+    names, registry = adopt(env, agent, (), extensions)
+    given = merged(names, nested(settings or {}))
+    loaded = load(Path(path), given, registry, trust)
+    return _view(loaded, _maker(loaded, given, registry, trust, ExitStack()))
+
+
+def evaluate(
+    path: str | Path,
+    episodes: int | str | None = None,
+    *,
+    seed: int | str | None = None,
+    sample: bool = False,
+    video: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    trust: bool = False,
+    env: EnvChoice | None = None,
+    agent: AgentChoice | None = None,
+    extensions: Extensions | None = None,
+) -> Evaluation:
+    """Score a checkpoint. By default this repeats the run's own evaluation, deterministically."""
+    names, registry = adopt(env, agent, (), extensions)
+    flags = {"episodes": episodes, "seed": seed, "sample": sample}
+    chosen = {key: value for key, value in flags.items() if value is not None}
+    given = merged(names, nested({"eval": chosen}), nested(settings or {}))
+    loaded = load(Path(path), given, registry, trust)
+    with ExitStack() as cleanup:
+        cleanup.enter_context(limited_threads(loaded.config.threads))
+        maker = _maker(loaded, given, registry, trust, cleanup)
+        with ExitStack() as until_measured:
+            stage = open_stage(maker, until_measured)
+            check_same_spaces(loaded.controller.spaces, stage.spaces, "this environment")
+            if video:
+                _view(loaded, maker).check_video(Path(video))
+            evaluation = measure(stage, loaded.agent, loaded.controller, _ADAPTATIONS_REPORTED)
+        if video:
+            _view(loaded, maker).record_video(Path(video), loaded.config.eval.seed or 0, not sample)
+        return evaluation
+
+
+def _maker(
+    loaded: Loaded, given: Settings, registry: Registry, trust: bool, cleanup: ExitStack
+) -> EnvMaker:
+    # What the user says of the environment now goes over what the run said of evaluation.
+    changes = merged(loaded.config.eval.env, given.get("env", {}))
+    changes.pop("name", None)
+    settings = merged(loaded.settings, {"env": changes})
+    choice = choose_env(settings, registry)
+    if not trust:
+        trusting.check(trusting.env_risks(loaded.config, choice), given, registry)
+    assets = loaded.checkpoint.assets if choice.name == loaded.checkpoint.summary.env else None
+    return EnvMaker(make_factory(choice, assets, registry, cleanup), loaded.config, "eval")
+
+
+def _view(loaded: Loaded, maker: EnvMaker) -> RunView:
+    folder = loaded.path if loaded.path.is_dir() else loaded.path.parent
+    return RunView(folder, loaded.settings, loaded.policy(), maker)
