@@ -18,8 +18,9 @@ import numpy as np
 
 import workbench
 from workbench_olgen.decoders.decoder import load_decoder, random_latents
-from workbench_olgen.design.benchmark import PROTOCOL_STEPS, design_levels, factory_of, measure
-from workbench_olgen.formats.text import Grid
+from workbench_olgen.design.benchmark import PROTOCOL_STEPS, measure
+from workbench_olgen.design.sampling import design_levels, factory_of
+from workbench_olgen.platformer.engine.grid import Grid
 
 RECIPES = Path(__file__).parents[1] / "examples" / "olgen"
 TARGETS = {

@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from workbench.core.options import Options
 from workbench.config.reference import option_rows
 from workbench.config.schema import Config
+from workbench.core.options import Options
+from workbench.discovery.registry import installed
 from workbench.experiments.grid import SweepFile
 from workbench.experiments.space import TuningFile
 from workbench.interfaces.agent import OffPolicyOptions
-from workbench.discovery.registry import installed
 
 _TABLE = re.compile(r"(<!-- options: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _HOSTS: dict[str, tuple[type[Options], str]] = {

@@ -15,7 +15,9 @@ def register_agents(register: Register) -> None:
     register("ppo", f"{__name__}.ppo:PPO", help="Proximal policy optimisation, or A2C.")
     register("cmaes", f"{__name__}.cmaes:CMAES", help="Evolves a policy's weights with CMA-ES.")
     register("maml", f"{__name__}.maml:MAML", help="Model-agnostic meta-learning, with TRPO.")
-    register("random", f"{__name__}.random_agent:Random", help="Uniformly random actions, as a baseline.")
+    register(
+        "random", f"{__name__}.random_agent:Random", help="Uniformly random actions, as a baseline."
+    )
 
 
 @hookimpl

@@ -34,7 +34,7 @@ class Video(workbench.Logger):
     def handle(self, event: Event) -> None:
         every = self.options.every
         if every and isinstance(event, Trained):
-            due = event.step // every > self._previous_step // every
+            due = workbench.period_passed(every, self._previous_step, event.step)
         else:
             due = not every and isinstance(event, Evaluated)
         if due:

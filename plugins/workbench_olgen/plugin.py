@@ -66,7 +66,7 @@ _PRESETS: dict[str | None, dict[str, Any]] = {
 def register_envs(register: Register) -> None:
     register(
         "olgen",
-        "workbench_olgen.envs.factory:OlGen",
+        "workbench_olgen.design.environment:LevelDesign",
         help="Design an endless platformer level, scored by a simulated player.",
     )
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from workbench import UserError
 from workbench.config.plan import make_plan
-from workbench.core.quantities import parse_count, parse_duration
 from workbench.config.settings import nested, parse_assignment, read_file, to_toml
-from workbench.discovery.registry import installed
+from workbench.core.quantities import parse_count, parse_duration
 from workbench.core.state import leaves
+from workbench.discovery.registry import installed
 
 FILES = {
     "a.toml": 'env = "olgen"\nbudget = 1e6\n[agent]\nname = "sac"\nlearning_rate = 3e-4\n',

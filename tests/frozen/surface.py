@@ -9,13 +9,13 @@ from pathlib import Path
 
 import click
 
-from workbench.discovery import hookspecs
 from workbench.cli.main import workbench as main
-from workbench.core.options import fields
 from workbench.config.schema import Config
+from workbench.core.options import fields
+from workbench.discovery import hookspecs
+from workbench.discovery.registry import DISTRIBUTION, installed
 from workbench.experiments.grid import SweepFile
 from workbench.experiments.space import TuningFile
-from workbench.discovery.registry import DISTRIBUTION, installed
 
 RECORD = Path(__file__).with_name("surface.txt")
 MODULES = ("workbench", "workbench.testing", "workbench_ellm", "workbench_olgen")

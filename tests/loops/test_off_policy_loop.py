@@ -8,7 +8,7 @@ import workbench
 from helpers import rows
 from toys import Counter, spy
 from workbench.acting.spaces import Spaces
-from workbench.replay.buffer import Replay
+from workbench.replay.buffer import ReplayBuffer
 
 
 def transitions(batches):
@@ -94,7 +94,7 @@ def test_rewards_are_scaled_by_the_spread_of_the_return(train):
 def test_prioritised_replay_draws_by_error_and_corrects_for_it():
     spaces = Spaces(Counter().observation_space, gymnasium.spaces.Discrete(2), None)
     options = workbench.OffPolicyOptions(priority=1, batch_size=1000, buffer_size=20)
-    replay = Replay(options, spaces, np.random.default_rng(0))
+    replay = ReplayBuffer(options, spaces, np.random.default_rng(0))
     for step in range(2):
         replay.add(0, np.array([step]), 0, 0, np.array([step + 1]), False)
     replay.reprioritise(np.array([0, 1]), np.array([1, -9]))

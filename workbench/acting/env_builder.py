@@ -7,12 +7,12 @@ import gymnasium
 
 from workbench.config.schema import Config, Wrapper
 from workbench.core.errors import UserError, describe, did_you_mean
-from workbench.interfaces.environment import Env, Environment, Purpose
 from workbench.discovery.registry import import_target
+from workbench.interfaces.environment import Env, Environment, Purpose
 
 
 @dataclass(frozen=True)
-class EnvMaker:
+class EnvBuilder:
     factory: Environment
     config: Config
     purpose: Purpose

@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from workbench.acting.normalised_actor import Controller
-from workbench.acting.stepper import Driver, Outcome
-from workbench.acting.env_builder import EnvMaker
+from workbench.acting.env_builder import EnvBuilder
+from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.spaces import Spaces
+from workbench.acting.stepper import EnvStepper, Outcome
 from workbench.core.errors import RunError
+from workbench.core.random_streams import random_stream
+from workbench.core.state import Array, State
 from workbench.interfaces.agent import Trajectory
 from workbench.interfaces.environment import Score
-from workbench.core.state import Array, State, random_stream
 
 
 @dataclass
-class Trail:
+class TrajectoryBuilder:
     """A trajectory that is still growing."""
 
     observations: list[Array]
@@ -35,7 +36,7 @@ class Trail:
         return Trajectory(next(arrays), next(arrays), next(arrays), terminated)
 
     @classmethod
-    def of(cls, trajectory: Trajectory) -> "Trail":
+    def of(cls, trajectory: Trajectory) -> "TrajectoryBuilder":
         return cls(
             list(trajectory.observations), list(trajectory.actions), list(trajectory.rewards)
         )
@@ -57,8 +58,8 @@ def reset_options(task: Any) -> State | None:
 
 
 def play_episode(
-    driver: Driver,
-    controller: Controller,
+    stepper: EnvStepper,
+    normalised_actor: NormalisedActor,
     seed: int,
     deterministic: bool,
     limit: int,
@@ -66,59 +67,69 @@ def play_episode(
 ) -> Episode:
     """The seed decides the environment's chance and the actor's."""
     rng = random_stream(seed, "actions")
-    trail = Trail([driver.reset(seed, reset_options(task), limit)])
+    trail = TrajectoryBuilder([stepper.reset(seed, reset_options(task), limit)])
     while True:
-        action = controller.act(trail.observations[-1][None], rng, deterministic)[0]
-        step = driver.step(action)
+        action = normalised_actor.act(trail.observations[-1][None], rng, deterministic)[0]
+        step = stepper.step(action)
         trail.add(action, step.reward, step.observation)
         if step.outcome:
             return Episode(trail.trajectory(step.terminated), step.outcome)
 
 
-class Stage:
+class EpisodeRunner:
     """Where jobs are carried out. Each worker has its own, with its own environment."""
 
-    def __init__(self, maker: EnvMaker, spaces: Spaces, borrowed: Driver | None = None) -> None:
-        self.maker, self.spaces = maker, spaces
+    def __init__(
+        self, env_builder: EnvBuilder, spaces: Spaces, borrowed: EnvStepper | None = None
+    ) -> None:
+        self.env_builder, self.spaces = env_builder, spaces
         if borrowed:
-            self.driver = borrowed
+            self.stepper = borrowed
         self._owns_driver = borrowed is None
 
     @cached_property
-    def driver(self) -> Driver:
-        return Driver(self.maker.make(), self.maker.factory, self.spaces)
+    def stepper(self) -> EnvStepper:
+        return EnvStepper(self.env_builder.make(), self.env_builder.factory, self.spaces)
 
     def score(self, job: State) -> Score:
-        return self.maker.factory.score(job)
+        return self.env_builder.factory.score(job)
 
     def play(
-        self, controller: Controller, seeds: Sequence[int], deterministic: bool, task: Any = None
+        self,
+        normalised_actor: NormalisedActor,
+        seeds: Sequence[int],
+        deterministic: bool,
+        task: Any = None,
     ) -> list[Episode]:
         """An episode for each seed, with its late rewards."""
-        limit, episodes = self.maker.config.episode_limit, []
+        limit, episodes = self.env_builder.config.episode_limit, []
         for seed in seeds:
-            episode = play_episode(self.driver, controller, seed, deterministic, limit, task)
+            episode = play_episode(self.stepper, normalised_actor, seed, deterministic, limit, task)
             job = episode.outcome.job
             episodes.append(episode if job is None else episode.scored(self.score(job)))
         return episodes
 
-    def explore(self, controller: Controller, seeds: Sequence[int], task: Any) -> list[Episode]:
+    def explore(
+        self, normalised_actor: NormalisedActor, seeds: Sequence[int], task: Any
+    ) -> list[Episode]:
         """Like `play` with sampled actions, but as one batch where the environment offers that."""
-        factory, spaces = self.maker.factory, self.spaces
-        simple = not (self.maker.wraps or factory.late_rewards or spaces.discrete)
+        factory, spaces = self.env_builder.factory, self.spaces
+        simple = not (self.env_builder.wraps or factory.late_rewards or spaces.discrete)
         vector = factory.make_vector(len(seeds)) if simple else None
         if vector is None:
-            return self.play(controller, seeds, False, task)
+            return self.play(normalised_actor, seeds, False, task)
 
         def stored(batch: Array) -> Array:
             return np.array(batch, spaces.observation_dtype).reshape(-1, *spaces.observation_shape)
 
         rng = random_stream(seeds[0], "actions")
-        trail = Trail([stored(vector.reset(seed=seeds[0], options=reset_options(task))[0])])
+        trail = TrajectoryBuilder(
+            [stored(vector.reset(seed=seeds[0], options=reset_options(task))[0])]
+        )
         running, lengths = np.ones(len(seeds), bool), np.zeros(len(seeds), int)
         terminated = np.zeros(len(seeds), bool)
-        while running.any() and len(trail.actions) < self.maker.config.episode_limit:
-            actions = controller.act(trail.observations[-1], rng, deterministic=False)
+        while running.any() and len(trail.actions) < self.env_builder.config.episode_limit:
+            actions = normalised_actor.act(trail.observations[-1], rng, deterministic=False)
             scaled = spaces.scale(actions).reshape(vector.action_space.shape or ())
             observations, rewards, ended, cut, _ = vector.step(scaled.astype(spaces.action.dtype))
             trail.add(actions, rewards.copy(), stored(observations))
@@ -129,8 +140,8 @@ class Stage:
         return _split(trail.trajectory(), lengths.tolist(), terminated.tolist())
 
     def close(self) -> None:
-        if self._owns_driver and "driver" in vars(self):
-            self.driver.close()
+        if self._owns_driver and "stepper" in vars(self):
+            self.stepper.close()
 
 
 def _split(batch: Trajectory, lengths: list[int], terminated: list[bool]) -> list[Episode]:

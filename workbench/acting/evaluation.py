@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from statistics import fmean, pstdev
 
-from workbench.acting.normalised_actor import Controller
+from workbench.acting.episodes import EpisodeRunner
+from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.stepper import Outcome
-from workbench.acting.episodes import Stage
+from workbench.core.random_streams import draw_seed, random_stream
 from workbench.interfaces.agent import Agent, MetaAgent, Metrics
-from workbench.loops.stats import term_metrics
 from workbench.loops.meta import adapted
-from workbench.core.state import draw_seed, random_stream
+from workbench.loops.stats import term_metrics
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,17 @@ def metrics_of(evaluation: Evaluation) -> Metrics:
 
 
 def measure(
-    stage: Stage, agent: Agent, controller: Controller, least_adaptations: int = 0
+    runner: EpisodeRunner,
+    agent: Agent,
+    normalised_actor: NormalisedActor,
+    least_adaptations: int = 0,
 ) -> Evaluation:
-    config = stage.maker.config
+    config = runner.env_builder.config
     seed = config.seed if config.eval.seed is None else config.eval.seed
     trained = agent.options.adaptation_steps if isinstance(agent, MetaAgent) else 0
     steps = max(trained, least_adaptations) if trained else 0
     trials = [
-        _trial(stage, agent, controller, seed, episode, steps)
+        _trial(runner, agent, normalised_actor, seed, episode, steps)
         for episode in range(config.eval.episodes)
     ]
     outcomes = [trial[trained] for trial in trials]
@@ -59,16 +62,26 @@ def measure(
 
 
 def _trial(
-    stage: Stage, agent: Agent, controller: Controller, seed: int, episode: int, steps: int
+    runner: EpisodeRunner,
+    agent: Agent,
+    normalised_actor: NormalisedActor,
+    seed: int,
+    episode: int,
+    steps: int,
 ) -> list[Outcome]:
     """One episode, and for a meta agent one more after each adaptation to an unseen task."""
-    rng, deterministic = random_stream(seed, "eval", episode), not stage.maker.config.eval.sample
+    rng, deterministic = (
+        random_stream(seed, "eval", episode),
+        not runner.env_builder.config.eval.sample,
+    )
     scored_seed = [draw_seed(rng)]
-    task = stage.maker.factory.sample_task(rng) if steps else None
-    outcomes = [stage.play(controller, scored_seed, deterministic, task)[0].outcome]
+    task = runner.env_builder.factory.sample_task(rng) if steps else None
+    outcomes = [runner.play(normalised_actor, scored_seed, deterministic, task)[0].outcome]
     for step in range(steps):
         assert isinstance(agent, MetaAgent)
         seeds = [draw_seed(rng) for _ in range(agent.options.episodes)]
-        controller = adapted(agent, controller, stage.explore(controller, seeds, task), step)
-        outcomes.append(stage.play(controller, scored_seed, deterministic, task)[0].outcome)
+        normalised_actor = adapted(
+            agent, normalised_actor, runner.explore(normalised_actor, seeds, task), step
+        )
+        outcomes.append(runner.play(normalised_actor, scored_seed, deterministic, task)[0].outcome)
     return outcomes

@@ -7,14 +7,14 @@ import numpy as np
 from workbench.acting.normalisers import Moments, ObservationNormaliser
 from workbench.acting.spaces import Spaces
 from workbench.core.errors import RunError
-from workbench.interfaces.agent import Actor, Trajectory
 from workbench.core.state import Array, State
+from workbench.interfaces.agent import Actor, Trajectory
 
 PIXEL_RANGE = np.float32(255)
 
 
 @dataclass
-class Controller:
+class NormalisedActor:
     actor: Actor
     spaces: Spaces
     normaliser: ObservationNormaliser | None

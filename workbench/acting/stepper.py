@@ -10,8 +10,8 @@ import numpy as np
 
 from workbench.acting.spaces import Spaces
 from workbench.core.errors import RunError
-from workbench.interfaces.environment import Env, Environment, Score
 from workbench.core.state import Array, State
+from workbench.interfaces.environment import Env, Environment, Score
 
 # These keep nothing that changes an episode's course, or only a count that a resume can set.
 _TRANSPARENT_WRAPPERS = (gymnasium.wrappers.PassiveEnvChecker, gymnasium.wrappers.OrderEnforcing)
@@ -47,7 +47,7 @@ class Step(NamedTuple):
     outcome: Outcome | None  # set on an episode's last step
 
 
-class Driver:
+class EnvStepper:
     def __init__(self, env: Env, factory: Environment | None, spaces: Spaces) -> None:
         self.env, self._spaces = env, spaces
         self._late = bool(factory and factory.late_rewards)

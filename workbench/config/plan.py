@@ -7,14 +7,14 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from workbench.core.options import Options, explain, validated
 from workbench.config.schema import Config
 from workbench.config.settings import Settings, merged, nested, plain
 from workbench.core.errors import UserError
+from workbench.core.options import Options, explain, validated
+from workbench.discovery.registry import Registry
 from workbench.interfaces.agent import Agent
 from workbench.interfaces.environment import Environment
 from workbench.interfaces.logger import Logger
-from workbench.discovery.registry import Registry
 
 Role = TypeVar("Role", Agent, Environment, Logger)
 _TABLES = ("env", "agent", "loggers")

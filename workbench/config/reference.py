@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from pydantic_core import to_jsonable_python
 
-from workbench.core.options import Options, fields
 from workbench.config.schema import Config
 from workbench.config.settings import nested
 from workbench.core.errors import UserError, did_you_mean
-from workbench.discovery.registry import Component, Registry, installed
+from workbench.core.options import Options, fields
 from workbench.core.state import leaves
+from workbench.discovery.registry import Component, Registry, installed
 
 _PREFIXES = {"envs": "env.", "agents": "agent.", "loggers": "loggers.{name}."}
 

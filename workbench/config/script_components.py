@@ -9,10 +9,10 @@ import gymnasium
 
 from workbench.config.settings import Settings
 from workbench.core.errors import UserError
+from workbench.discovery.registry import Component, Registry, installed
 from workbench.interfaces.agent import Agent
 from workbench.interfaces.environment import Env, Environment, Purpose
 from workbench.interfaces.logger import Logger
-from workbench.discovery.registry import Component, Registry, installed
 
 EnvChoice: TypeAlias = str | type[Environment] | Callable[[], Env] | Env
 AgentChoice: TypeAlias = str | type[Agent]
@@ -21,7 +21,7 @@ LoggerChoice: TypeAlias = str | type[Logger]
 Extensions: TypeAlias = Mapping[str, Mapping[str, Any]]
 
 
-def adopt(
+def register_from_script(
     env: EnvChoice | None = None,
     agent: AgentChoice | None = None,
     loggers: Iterable[LoggerChoice] = (),

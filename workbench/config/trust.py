@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
-from workbench.core.options import NeedsTrust, Options, fields
 from workbench.config.plan import Choice
 from workbench.config.schema import Config
 from workbench.config.settings import Settings
 from workbench.core.errors import UserError
-from workbench.discovery.registry import Registry
+from workbench.core.options import NeedsTrust, Options, fields
 from workbench.core.state import leaves
+from workbench.discovery.registry import Registry
 
 Risk = tuple[str, Any]  # a key and its value
 

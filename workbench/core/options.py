@@ -8,8 +8,8 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
 
-from workbench.core.quantities import parse_count, parse_duration
 from workbench.core.errors import UserError, did_you_mean
+from workbench.core.quantities import parse_count, parse_duration
 
 Count = Annotated[int, BeforeValidator(parse_count)]
 Duration = Annotated[float, BeforeValidator(parse_duration)]

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import zlib
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -12,17 +11,6 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 # Nested dicts with text keys, whose leaves are numeric arrays or JSON values.
 State: TypeAlias = dict[str, Any]
-
-
-def random_stream(seed: int, purpose: str, *indices: int) -> np.random.Generator:
-    """A generator that is independent of those for every other purpose and index."""
-    key = (zlib.crc32(purpose.encode()), *indices)
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
-
-
-def draw_seed(rng: np.random.Generator) -> int:
-    # Many environments hand their seed to code that takes 32 signed bits.
-    return int(rng.integers(2**31))
 
 
 def numbered(states: list[State]) -> State:

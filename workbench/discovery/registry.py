@@ -1,9 +1,9 @@
 """Finding the installed plugins, and looking up what they registered."""
 
 import functools
-import importlib
 import logging
 import os
+import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib.metadata import EntryPoint, entry_points
@@ -11,8 +11,8 @@ from typing import Any
 
 import pluggy
 
-from workbench.discovery import hookspecs
 from workbench.core.errors import UserError, describe, did_you_mean
+from workbench.discovery import hookspecs
 
 DISTRIBUTION = "rl-workbench"
 DISABLE_VARIABLE = "WORKBENCH_DISABLE"
@@ -22,9 +22,9 @@ _log = logging.getLogger("workbench")
 
 
 def import_target(target: str) -> Any:
-    module, _, attribute = target.partition(":")
+    """The object that "module:attribute" names."""
     try:
-        return getattr(importlib.import_module(module), attribute)
+        return pkgutil.resolve_name(target)
     except UserError:
         raise
     except Exception as error:

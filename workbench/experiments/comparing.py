@@ -14,9 +14,9 @@ import numpy as np
 from workbench.config.schema import PLACE_KEYS, RECORD_KEYS
 from workbench.config.settings import Settings
 from workbench.core.errors import UserError
+from workbench.core.state import leaves
 from workbench.experiments.estimates import bootstrap_interval, interquartile_mean
 from workbench.experiments.metrics import find_runs
-from workbench.core.state import leaves
 from workbench.storage.checkpoint import Checkpoint, Summary, inspect
 
 _NAMES = ("env.name", "agent.name")

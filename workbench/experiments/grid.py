@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 
 from pydantic import Field, field_validator
 
-from workbench.core.options import Count, Options, validated
-from workbench.core.quantities import parse_count
 from workbench.config.schema import PLACE_KEYS
 from workbench.config.settings import Settings, merged, nested, plain, read_file
 from workbench.core.errors import UserError
+from workbench.core.options import Count, Options, validated
+from workbench.core.quantities import parse_count
 from workbench.core.state import leaves
 
 MAX_RUNS = 10_000

@@ -16,13 +16,13 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from workbench.core.errors import UserError
+from workbench.core.state import Array
+from workbench.discovery.registry import installed
 from workbench.experiments.comparing import Group, table_rows
 from workbench.experiments.estimates import bootstrap_interval, interquartile_mean
 from workbench.experiments.metrics import read_rows
 from workbench.interfaces.environment import Environment, Exhibit
 from workbench.runtime.loading import load_run
-from workbench.discovery.registry import installed
-from workbench.core.state import Array
 from workbench.storage import atomic
 from workbench.storage.checkpoint import inspect
 from workbench.storage.run_folder import RunFolder

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, model_validator
 
-from workbench.core.options import Count, Options, validated
 from workbench.config.settings import Settings
 from workbench.core.errors import UserError
+from workbench.core.options import Count, Options, validated
 from workbench.experiments.grid import MAX_RUNS
 
 if TYPE_CHECKING:

@@ -9,17 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from workbench.config.plan import Plan, make_plan
+from workbench.config.script_components import (
+    AgentChoice,
+    EnvChoice,
+    Extensions,
+    register_from_script,
+)
 from workbench.config.settings import Settings, merged, nested
 from workbench.core.errors import RunError, UserError, describe
+from workbench.core.state import sha256
+from workbench.discovery.registry import Registry
 from workbench.experiments.display import SweepDisplay
 from workbench.experiments.grid import SweepFile, Variant, expand, out_folder, read_spec
-from workbench.config.script_components import AgentChoice, EnvChoice, Extensions, adopt
-from workbench.discovery.registry import Registry
 from workbench.runtime.signals import Interrupted, catching_signals
-from workbench.core.state import sha256
+from workbench.runtime.training import Inputs, dry_build, start_or_resume
 from workbench.storage.checkpoint import Summary, inspect
 from workbench.storage.run_folder import RunFolder
-from workbench.runtime.training import Inputs, rehearse, start_or_resume
 from workbench.workers.cluster import RayExecutor
 from workbench.workers.executors import LocalExecutor, usable_cores
 
@@ -66,7 +71,7 @@ def sweep(
     """
     if executor not in ("local", "ray") or (jobs is not None and jobs < 1):
         raise UserError("The executor must be local or ray, and jobs at least 1.")
-    names, registry = adopt(env, agent, (), extensions)
+    names, registry = register_from_script(env, agent, (), extensions)
     variants = expand(read_spec(SweepFile, spec), merged(_USUAL, names), nested(settings or {}))
     root = out_folder(spec, out)
     runs = [_as_found(variant, root) for variant in variants]
@@ -95,18 +100,18 @@ def _as_found(variant: Variant, root: Path) -> SweepRun:
 def _checked_jobs(runs: list[SweepRun], registry: Registry) -> dict[int, _Job]:
     """A job for each unfinished run, by its index. Each is built once, to show its mistakes now."""
     jobs: dict[int, _Job] = {}
-    rehearsed: dict[str, Inputs] = {}
+    built: dict[str, Inputs] = {}
     for index, run in enumerate(runs):
         if run.status in ("finished", "solved"):
             continue
         folder, but_for_seed = RunFolder(Path(run.path)), run.path.rpartition("-seed")[0]
         try:
             plan = make_plan(run.settings, registry)
-            if but_for_seed not in rehearsed:
-                rehearsed[but_for_seed] = _shared(rehearse(plan, folder), rehearsed)
+            if but_for_seed not in built:
+                built[but_for_seed] = _shared(dry_build(plan, folder), built)
         except UserError as error:
             raise UserError(f"In the run {folder.path.name}: {error}") from error
-        jobs[index] = _Job(plan, folder, rehearsed[but_for_seed])
+        jobs[index] = _Job(plan, folder, built[but_for_seed])
     return jobs
 
 

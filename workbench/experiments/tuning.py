@@ -16,17 +16,22 @@ import filelock
 
 from workbench.config.plan import Plan, make_plan
 from workbench.config.schema import PLACE_KEYS
+from workbench.config.script_components import (
+    AgentChoice,
+    EnvChoice,
+    Extensions,
+    register_from_script,
+)
 from workbench.config.settings import Settings, merged, nested, to_toml
 from workbench.core.errors import RunError, UserError, describe, import_extra
+from workbench.core.state import sha256
+from workbench.discovery.registry import Registry
 from workbench.experiments.grid import out_folder, read_spec
 from workbench.experiments.space import TuningFile, parse_space, probes, suggest
-from workbench.config.script_components import AgentChoice, EnvChoice, Extensions, adopt
-from workbench.discovery.registry import Registry
-from workbench.core.state import sha256
+from workbench.runtime.training import dry_build, start_or_resume
 from workbench.storage import atomic
 from workbench.storage.checkpoint import Summary, inspect
 from workbench.storage.run_folder import RunFolder
-from workbench.runtime.training import rehearse, start_or_resume
 
 if TYPE_CHECKING:
     import optuna
@@ -59,7 +64,7 @@ def tune(
 ) -> Tuning:
     """Carry out what is left of the study in a tuning file, or in a dict like one."""
     file = read_spec(TuningFile, spec)
-    names, registry = adopt(env, agent, (), extensions)
+    names, registry = register_from_script(env, agent, (), extensions)
     base = merged(names, nested(file.base), nested(settings or {}))
     tuner = _Tuner(file, base, registry, out_folder(spec, out))
     import_extra("optuna", "tune")
@@ -81,7 +86,7 @@ class _Tuner:
         for chosen in probes(self._space):
             try:
                 plan = self._plan(chosen)
-                rehearse(plan, RunFolder(self.folder))
+                dry_build(plan, RunFolder(self.folder))
             except UserError as error:
                 raise UserError(f"With {chosen}: {error}") from error
             if not plan.config.eval.every:

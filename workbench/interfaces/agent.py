@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from workbench.core.options import Count, Options
 from workbench.core.errors import UserError
+from workbench.core.options import Count, Options
 from workbench.core.state import Array, State
 
 if TYPE_CHECKING:

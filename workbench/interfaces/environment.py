@@ -9,8 +9,8 @@ import gymnasium
 import numpy as np
 
 from workbench.core.options import Options
-from workbench.discovery.registry import installed
 from workbench.core.state import Array, State
+from workbench.discovery.registry import installed
 
 if TYPE_CHECKING:
     import torch

@@ -2,14 +2,14 @@
 
 from workbench.core.errors import UserError
 from workbench.interfaces.agent import EvolutionAgent, MetaAgent, OffPolicyAgent, OnPolicyAgent
-from workbench.loops.base import Loop, Parts
+from workbench.loops.base import Loop, LoopContext
 from workbench.loops.evolution import EvolutionLoop
 from workbench.loops.meta import MetaLoop
 from workbench.loops.off_policy import OffPolicyLoop
 from workbench.loops.on_policy import OnPolicyLoop
 
 
-def make_loop(parts: Parts) -> Loop:
+def make_loop(parts: LoopContext) -> Loop:
     match parts.agent:
         case OffPolicyAgent():
             return OffPolicyLoop(parts, parts.agent)

@@ -3,27 +3,27 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from workbench.acting.normalised_actor import Controller
-from workbench.acting.episodes import Stage
+from workbench.acting.episodes import EpisodeRunner
+from workbench.acting.normalised_actor import NormalisedActor
 from workbench.config.schema import Config
-from workbench.interfaces.agent import Agent
-from workbench.loops.stats import Ledger
 from workbench.core.state import State
+from workbench.interfaces.agent import Agent
+from workbench.loops.stats import RunStats
 from workbench.workers.executors import Executor
 
 
 @dataclass(frozen=True)
-class Parts:
+class LoopContext:
     config: Config
     agent: Agent
-    controller: Controller
-    stage: Stage  # this process's; the executor's workers each have a copy
+    normalised_actor: NormalisedActor
+    runner: EpisodeRunner  # this process's; the executor's workers each have a copy
     executor: Executor
-    ledger: Ledger
+    stats: RunStats
 
     @property
     def progress(self) -> float:
-        return min(1.0, self.ledger.steps / (self.config.horizon or self.config.budget))
+        return min(1.0, self.stats.steps / (self.config.horizon or self.config.budget))
 
 
 class Loop(ABC):

@@ -5,26 +5,27 @@ from dataclasses import replace
 from workbench.acting.episodes import Episode
 from workbench.acting.normalisers import RewardScale
 from workbench.core.errors import UserError
+from workbench.core.random_streams import random_stream
+from workbench.core.state import Array, State
 from workbench.interfaces.agent import OffPolicyAgent, OffPolicyOptions
-from workbench.loops.base import Loop, Parts
+from workbench.loops.base import Loop, LoopContext
 from workbench.loops.collector import Collector, Transition
-from workbench.replay.buffer import Replay
 from workbench.loops.scoring import ScoringQueue
-from workbench.core.state import Array, State, random_stream
+from workbench.replay.buffer import ReplayBuffer
 
 
 class OffPolicyLoop(Loop):
     """With late rewards, episode k reaches replay when episode k + lag ends."""
 
-    def __init__(self, parts: Parts, agent: OffPolicyAgent) -> None:
+    def __init__(self, parts: LoopContext, agent: OffPolicyAgent) -> None:
         config = parts.config
         self._parts, self._agent = parts, agent
         self._options: OffPolicyOptions = agent.options
         if self._options.buffer_size < 4 * config.num_envs:
             raise UserError("agent.buffer_size must be at least four times num_envs.")
-        self._late = parts.stage.maker.factory.late_rewards
+        self._late = parts.runner.env_builder.factory.late_rewards
         rng = random_stream(config.seed, "replay")
-        self._replay = Replay(self._options, parts.controller.spaces, rng)
+        self._replay = ReplayBuffer(self._options, parts.normalised_actor.spaces, rng)
         self._scale = RewardScale(config.normalize.rewards, self._options.gamma, config.num_envs)
         self._queue = ScoringQueue(parts)
         self._collector = Collector(parts, keep_trails=self._late)
@@ -37,15 +38,15 @@ class OffPolicyLoop(Loop):
                 self._store(transition)
         options = self._options
         earned = int((self._replay.transitions - options.warmup) / options.update_every)
-        for _ in range(earned - earned % options.update_burst - self._parts.ledger.updates):
+        for _ in range(earned - earned % options.update_burst - self._parts.stats.updates):
             self._update()
 
     def _choose(self, observations: Array) -> Array:
         parts = self._parts
-        parts.controller.learn_moments(parts.controller.moments_of(observations))
+        parts.normalised_actor.learn_moments(parts.normalised_actor.moments_of(observations))
         # A policy that the user brought is a better start than chance.
-        if parts.ledger.steps < self._options.warmup and not parts.config.init_from:
-            return parts.controller.spaces.random_actions(
+        if parts.stats.steps < self._options.warmup and not parts.config.init_from:
+            return parts.normalised_actor.spaces.random_actions(
                 len(observations), self._agent.context.rng
             )
         return self._collector.explore(observations)
@@ -56,7 +57,7 @@ class OffPolicyLoop(Loop):
         self._scale.observe(env, [step.reward], step.outcome is not None)
         if step.outcome:
             self._replay.end_episode(env)
-            self._parts.ledger.record_episode(step.outcome)
+            self._parts.stats.record_episode(step.outcome)
 
     def _queue_if_ended(self, transition: Transition) -> None:
         if outcome := transition.step.outcome:
@@ -68,7 +69,7 @@ class OffPolicyLoop(Loop):
                 self._scale.observe(0, scored.rewards, ended=True)
 
     def _update(self) -> None:
-        progress, prepare = self._parts.progress, self._parts.controller.prepare
+        progress, prepare = self._parts.progress, self._parts.normalised_actor.prepare
         rows, batch = self._replay.sample(progress)
         batch = replace(
             batch,
@@ -76,7 +77,7 @@ class OffPolicyLoop(Loop):
             next_observations=prepare(batch.next_observations),
             rewards=self._scale(batch.rewards),
         )
-        self._parts.ledger.record_update(self._agent.update(batch, progress))
+        self._parts.stats.record_update(self._agent.update(batch, progress))
         self._replay.reprioritise(rows, batch.errors)
 
     @property

@@ -6,20 +6,20 @@ import numpy as np
 
 from workbench.acting.episodes import Episode
 from workbench.acting.normalisers import RewardScale
+from workbench.core.state import State, in_order, numbered
 from workbench.interfaces.agent import OnPolicyAgent, Trajectory
-from workbench.loops.base import Loop, Parts
+from workbench.loops.base import Loop, LoopContext
 from workbench.loops.collector import Collector
 from workbench.loops.scoring import ScoringQueue
-from workbench.core.state import State, in_order, numbered
 
 
 class OnPolicyLoop(Loop):
     """With late rewards, each environment plays on to the end of its episode, and then waits."""
 
-    def __init__(self, parts: Parts, agent: OnPolicyAgent) -> None:
+    def __init__(self, parts: LoopContext, agent: OnPolicyAgent) -> None:
         config = parts.config
         self._parts, self._agent = parts, agent
-        self._late = parts.stage.maker.factory.late_rewards
+        self._late = parts.runner.env_builder.factory.late_rewards
         self._scale = RewardScale(config.normalize.rewards, agent.options.gamma, config.num_envs)
         self._queue = ScoringQueue(parts)
         self._rollout: list[Trajectory] = []
@@ -37,7 +37,7 @@ class OnPolicyLoop(Loop):
                     )
                 elif step.outcome:
                     self._keep(env, collector.take_trail(env, step.terminated), ended=True)
-                    self._parts.ledger.record_episode(step.outcome)
+                    self._parts.stats.record_episode(step.outcome)
         if not self._unfinished():
             self._update()
 
@@ -54,7 +54,7 @@ class OnPolicyLoop(Loop):
         self._rollout.append(trajectory)
 
     def _update(self) -> None:
-        controller = self._parts.controller
+        normalised_actor = self._parts.normalised_actor
         while self._queue:
             self._keep(0, self._queue.take(), ended=True)
         for env in sorted(self._collector.trails):
@@ -63,13 +63,13 @@ class OnPolicyLoop(Loop):
         if not rollout:
             return
         prepared = [
-            replace(controller.prepared(t), rewards=self._scale(t.rewards)) for t in rollout
+            replace(normalised_actor.prepared(t), rewards=self._scale(t.rewards)) for t in rollout
         ]
         for metrics in self._agent.update(prepared, self._parts.progress):
-            self._parts.ledger.record_update(metrics)
+            self._parts.stats.record_update(metrics)
         # Only now, so that the agent learned from the very observations that it acted on.
         seen = np.concatenate([trajectory.observations[:-1] for trajectory in rollout])
-        controller.learn_moments(controller.moments_of(seen))
+        normalised_actor.learn_moments(normalised_actor.moments_of(seen))
 
     @property
     def between_episodes(self) -> bool:

@@ -4,12 +4,12 @@ from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+from workbench.acting.episodes import Episode, EpisodeRunner
 from workbench.acting.stepper import Outcome
-from workbench.acting.episodes import Episode, Stage
+from workbench.core.state import State, in_order, numbered
 from workbench.interfaces.agent import Trajectory
 from workbench.interfaces.environment import Score
-from workbench.loops.base import Parts
-from workbench.core.state import State, in_order, numbered
+from workbench.loops.base import LoopContext
 
 
 @dataclass
@@ -22,20 +22,20 @@ class _Waiting:
 
 
 class ScoringQueue:
-    def __init__(self, parts: Parts) -> None:
-        self._executor, self._ledger = parts.executor, parts.ledger
+    def __init__(self, parts: LoopContext) -> None:
+        self._executor, self._stats = parts.executor, parts.stats
         self._waiting: deque[_Waiting] = deque()
 
     def __len__(self) -> int:
         return len(self._waiting)
 
     def add(self, episode: Episode) -> None:
-        self._submit(episode, self._ledger.end_episode(), self._ledger.steps, False)
+        self._submit(episode, self._stats.end_episode(), self._stats.steps, False)
 
     def take(self) -> Trajectory:
         """The oldest episode with its rewards, waiting for them if need be."""
         episode = self._report(self._waiting.popleft())
-        self._ledger.remember(episode.outcome)
+        self._stats.remember(episode.outcome)
         return episode.trajectory
 
     def report_all(self) -> None:
@@ -60,12 +60,12 @@ class ScoringQueue:
             self._submit(episode, *each["place"])
 
     def _submit(self, episode: Episode, number: int, step: int, reported: bool) -> None:
-        score = self._executor.submit(Stage.score, episode.outcome.job)
+        score = self._executor.submit(EpisodeRunner.score, episode.outcome.job)
         self._waiting.append(_Waiting(episode, score, number, step, reported))
 
     def _report(self, waiting: _Waiting) -> Episode:
         episode = waiting.episode.scored(waiting.score.result())
         if not waiting.reported:
-            self._ledger.report(waiting.number, waiting.step, episode.outcome)
+            self._stats.report(waiting.number, waiting.step, episode.outcome)
             waiting.reported = True
         return episode

@@ -8,9 +8,9 @@ from statistics import fmean
 
 from workbench.acting.stepper import Outcome
 from workbench.core.errors import RunError
+from workbench.core.state import State
 from workbench.interfaces.agent import Metrics
 from workbench.interfaces.logger import EpisodeScored, Event, Heartbeat, Logger, Trained
-from workbench.core.state import State
 
 
 def term_metrics(outcomes: Iterable[Outcome]) -> Metrics:
@@ -20,7 +20,7 @@ def term_metrics(outcomes: Iterable[Outcome]) -> Metrics:
     return {f"terms/{name}": fmean(each.get(name, 0.0) for each in terms) for name in names}
 
 
-class Ledger:
+class RunStats:
     def __init__(self, window: int) -> None:
         self.steps = self.updates = self.episodes = 0
         self.loggers: dict[str, Logger] = {}

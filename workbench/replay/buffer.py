@@ -4,16 +4,16 @@ import numpy as np
 
 from workbench.acting.spaces import Spaces
 from workbench.core.errors import UserError
+from workbench.core.state import Array, State
 from workbench.interfaces.agent import Batch, OffPolicyOptions, Trajectory
 from workbench.replay.priorities import SumTree
-from workbench.core.state import Array, State
 
 _NO_ROW = -1
 _FIRST_CORRECTION = 0.4
 _SMALLEST_ERROR = 1e-5
 
 
-class Replay:
+class ReplayBuffer:
     """A row is an observation and the step taken from it. An episode's last row has no step."""
 
     def __init__(self, options: OffPolicyOptions, spaces: Spaces, rng: np.random.Generator) -> None:

@@ -7,24 +7,25 @@ from pathlib import Path
 
 import numpy as np
 
-from workbench.acting.normalised_actor import Controller
-from workbench.acting.stepper import Driver
-from workbench.acting.episodes import Stage
-from workbench.acting.env_builder import EnvMaker
+from workbench.acting.env_builder import EnvBuilder
+from workbench.acting.episodes import EpisodeRunner
+from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.normalisers import Moments, ObservationNormaliser
+from workbench.acting.policy import Policy
 from workbench.acting.spaces import Spaces
+from workbench.acting.stepper import EnvStepper
 from workbench.config.plan import Choice, Plan
 from workbench.config.schema import Config
 from workbench.core.errors import UserError
+from workbench.core.random_streams import random_stream
+from workbench.core.state import State, leaves
+from workbench.discovery.registry import Registry
 from workbench.interfaces.agent import Agent, AgentContext
 from workbench.interfaces.environment import EnvContext, Environment
-from workbench.loops.stats import Ledger
 from workbench.loops import make_loop
-from workbench.loops.base import Loop, Parts
-from workbench.acting.policy import Policy
-from workbench.discovery.registry import Registry
+from workbench.loops.base import Loop, LoopContext
+from workbench.loops.stats import RunStats
 from workbench.runtime.run_view import RunView
-from workbench.core.state import State, leaves, random_stream
 from workbench.storage.checkpoint import Checkpoint
 from workbench.workers.executors import Executor, InlineExecutor, make_executor
 from workbench.workers.threads import limited_threads
@@ -33,9 +34,9 @@ from workbench.workers.threads import limited_threads
 @dataclass(frozen=True)
 class Assembly:
     plan: Plan
-    parts: Parts
+    parts: LoopContext
     loop: Loop
-    eval_stage: Stage
+    eval_runner: EpisodeRunner
     view: RunView
 
 
@@ -51,34 +52,36 @@ def assemble(plan: Plan, folder: Path, assets: State | None, cleanup: ExitStack)
         )
     if config.eval.env:
         eval_factory = make_factory(plan.eval_env, factory.assets(), plan.registry, cleanup)
-    stage = open_stage(EnvMaker(factory, config, "train"), cleanup)
-    spaces, eval_maker = stage.spaces, EnvMaker(eval_factory, config, "eval")
+    runner = open_runner(EnvBuilder(factory, config, "train"), cleanup)
+    spaces, eval_env_builder = runner.spaces, EnvBuilder(eval_factory, config, "eval")
     if factory.exclusive or not config.eval.every:
-        eval_stage = Stage(eval_maker, spaces, stage.driver)
+        eval_runner = EpisodeRunner(eval_env_builder, spaces, runner.stepper)
     else:
-        eval_stage = open_stage(eval_maker, cleanup)
-        check_same_spaces(spaces, eval_stage.spaces, "the evaluation environment")
+        eval_runner = open_runner(eval_env_builder, cleanup)
+        check_same_spaces(spaces, eval_runner.spaces, "the evaluation environment")
 
     _check_action_kind(plan, spaces)
-    agent, controller = make_agent(plan.agent, config, spaces, _device(config.device))
+    agent, normalised_actor = make_agent(plan.agent, config, spaces, _device(config.device))
     # Again, because building the agent may have imported torch.
     cleanup.enter_context(limited_threads(config.threads))
     executor: Executor
     if factory.exclusive:
-        executor = InlineExecutor(Stage(stage.maker, spaces, stage.driver))
+        executor = InlineExecutor(EpisodeRunner(runner.env_builder, spaces, runner.stepper))
     else:
-        executor = make_executor(partial(Stage, stage.maker, spaces), config)
+        executor = make_executor(partial(EpisodeRunner, runner.env_builder, spaces), config)
     cleanup.callback(executor.close)
-    parts = Parts(config, agent, controller, stage, executor, Ledger(config.window))
+    parts = LoopContext(config, agent, normalised_actor, runner, executor, RunStats(config.window))
     loop = make_loop(parts)
     cleanup.callback(loop.close)
 
-    view = RunView(folder, plan.settings(), Policy(agent, controller, config), eval_maker)
+    view = RunView(
+        folder, plan.settings(), Policy(agent, normalised_actor, config), eval_env_builder
+    )
     for name, choice in plan.loggers.items():
         if choice:
-            parts.ledger.loggers[name] = logger = choice.cls(choice.options, view)
+            parts.stats.loggers[name] = logger = choice.cls(choice.options, view)
             cleanup.callback(logger.close)
-    return Assembly(plan, parts, loop, eval_stage, view)
+    return Assembly(plan, parts, loop, eval_runner, view)
 
 
 def make_factory(
@@ -89,16 +92,16 @@ def make_factory(
     return factory
 
 
-def open_stage(maker: EnvMaker, cleanup: ExitStack) -> Stage:
-    env = maker.make()
+def open_runner(env_builder: EnvBuilder, cleanup: ExitStack) -> EpisodeRunner:
+    env = env_builder.make()
     cleanup.callback(env.close)
-    spaces = Spaces(env.observation_space, env.action_space, maker.config.action_limit)
-    return Stage(maker, spaces, Driver(env, maker.factory, spaces))
+    spaces = Spaces(env.observation_space, env.action_space, env_builder.config.action_limit)
+    return EpisodeRunner(env_builder, spaces, EnvStepper(env, env_builder.factory, spaces))
 
 
 def make_agent(
     choice: Choice[Agent], config: Config, spaces: Spaces, device: str
-) -> tuple[Agent, Controller]:
+) -> tuple[Agent, NormalisedActor]:
     rng = random_stream(config.seed, "agent")
     shape = spaces.observation_shape
     context = AgentContext(shape, spaces.action_size, spaces.discrete, rng, device)
@@ -108,7 +111,7 @@ def make_agent(
         raise UserError(f"The agent's networks do not fit in memory ({error}).") from error
     normalises = config.normalize.observations and not spaces.is_image
     normaliser = ObservationNormaliser(Moments.none(shape)) if normalises else None
-    return agent, Controller(agent.actor, spaces, normaliser)
+    return agent, NormalisedActor(agent.actor, spaces, normaliser)
 
 
 def check_same_spaces(expected: Spaces, found: Spaces, what: str) -> None:
@@ -118,13 +121,13 @@ def check_same_spaces(expected: Spaces, found: Spaces, what: str) -> None:
         )
 
 
-def start_from(source: Checkpoint, controller: Controller) -> None:
+def start_from(source: Checkpoint, normalised_actor: NormalisedActor) -> None:
     """Take another run's actor and normaliser."""
     path = source.summary.path
-    check_same_spaces(Spaces.from_state(source.spaces), controller.spaces, "this environment")
+    check_same_spaces(Spaces.from_state(source.spaces), normalised_actor.spaces, "this environment")
     theirs, ours = (
         {name: np.shape(value) for name, value in leaves(state)}
-        for state in (source.policy["actor"], controller.actor.state())
+        for state in (source.policy["actor"], normalised_actor.actor.state())
     )
     for name in sorted(theirs.keys() | ours.keys()):
         there, here = theirs.get(name, "missing"), ours.get(name, "missing")
@@ -133,10 +136,10 @@ def start_from(source: Checkpoint, controller: Controller) -> None:
                 f"The policy in {path} ({source.summary.agent}) does not fit this agent: the shape "
                 f"of '{name}' is {there} there and {here} here."
             )
-    if bool(source.policy["normaliser"]) != bool(controller.normaliser):
+    if bool(source.policy["normaliser"]) != bool(normalised_actor.normaliser):
         wanted = str(bool(source.policy["normaliser"])).lower()
         raise UserError(f"The policy in {path} needs --set normalize.observations={wanted}.")
-    controller.load_state(source.policy)
+    normalised_actor.load_state(source.policy)
 
 
 def _check_action_kind(plan: Plan, spaces: Spaces) -> None:

@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from workbench.acting.normalised_actor import PIXEL_RANGE, Controller
+from workbench.acting.normalised_actor import PIXEL_RANGE, NormalisedActor
 from workbench.acting.normalisers import CLIP
+from workbench.config.script_components import AgentChoice, register_from_script
 from workbench.core.errors import RunError, UserError, import_extra
 from workbench.runtime.loading import load
-from workbench.config.script_components import AgentChoice, adopt
 from workbench.storage.atomic import replacing
 
 _PROBES = 16
@@ -36,14 +36,14 @@ def export(
         raise UserError(f"The file's name must end in .onnx, unlike {out}.")
     runtime = import_extra("onnxruntime", "onnx")
     import_extra("onnxscript", "onnx")
-    given, registry = adopt(agent=agent)
+    given, registry = register_from_script(agent=agent)
     loaded = load(Path(path), given, registry, trust)
     extras: Mapping[str, nn.Module] = {}
     if assets := loaded.checkpoint.assets:
         extras = registry.find("envs", loaded.checkpoint.summary.env).load().export_outputs(assets)
 
-    graph = _Graph(loaded.controller, extras).eval()
-    probes = _probes(loaded.controller)
+    graph = _Graph(loaded.normalised_actor, extras).eval()
+    probes = _probes(loaded.normalised_actor)
     with _hushed():
         program = torch.onnx.export(
             graph,
@@ -69,10 +69,10 @@ def export(
 
 
 class _Graph(nn.Module):
-    def __init__(self, controller: Controller, extras: Mapping[str, nn.Module]) -> None:
+    def __init__(self, normalised_actor: NormalisedActor, extras: Mapping[str, nn.Module]) -> None:
         super().__init__()
-        self._spaces, self._normaliser = controller.spaces, controller.normaliser
-        self.actor, self.extras = controller.actor.to_torch(), nn.ModuleList(extras.values())
+        self._spaces, self._normaliser = normalised_actor.spaces, normalised_actor.normaliser
+        self.actor, self.extras = normalised_actor.actor.to_torch(), nn.ModuleList(extras.values())
 
     def forward(self, observation: Tensor) -> tuple[Tensor, ...]:
         action = self._decoded(self.actor(self._prepared(observation)))
@@ -103,9 +103,9 @@ class _Graph(nn.Module):
         return values if shape is None else values.reshape(-1, *shape)
 
 
-def _probes(controller: Controller) -> Any:
+def _probes(normalised_actor: NormalisedActor) -> Any:
     """Observations like those of training. A Box keeps its shape, and other spaces are flat."""
-    spaces, normaliser = controller.spaces, controller.normaliser
+    spaces, normaliser = normalised_actor.spaces, normalised_actor.normaliser
     values = np.random.default_rng(0).uniform(-1, 1, (_PROBES, *spaces.observation_shape))
     if spaces.is_image:
         values = np.abs(values) * PIXEL_RANGE

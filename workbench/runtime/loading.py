@@ -6,21 +6,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from workbench.acting.normalised_actor import Controller
-from workbench.acting.env_builder import EnvMaker
+from workbench.acting.env_builder import EnvBuilder
+from workbench.acting.evaluation import Evaluation, measure
+from workbench.acting.normalised_actor import NormalisedActor
+from workbench.acting.policy import Policy
 from workbench.acting.spaces import Spaces
-from workbench.runtime.assembly import check_same_spaces, make_agent, make_factory, open_stage
 from workbench.config import trust as trusting
 from workbench.config.plan import choose_agent, choose_env, host_config
 from workbench.config.schema import Config
+from workbench.config.script_components import (
+    AgentChoice,
+    EnvChoice,
+    Extensions,
+    register_from_script,
+)
 from workbench.config.settings import Settings, merged, nested
-from workbench.acting.evaluation import Evaluation, measure
-from workbench.interfaces.agent import Agent
-from workbench.config.script_components import AgentChoice, EnvChoice, Extensions, adopt
-from workbench.acting.policy import Policy
 from workbench.discovery.registry import Registry
+from workbench.interfaces.agent import Agent
+from workbench.runtime.assembly import check_same_spaces, make_agent, make_factory, open_runner
 from workbench.runtime.run_view import RunView
-from workbench.storage.checkpoint import Checkpoint, blaming
+from workbench.storage.checkpoint import Checkpoint, reporting_damage
 from workbench.workers.threads import limited_threads
 
 _ADAPTATIONS_REPORTED = 3
@@ -33,16 +38,16 @@ class Loaded:
     settings: Settings
     config: Config
     agent: Agent
-    controller: Controller
+    normalised_actor: NormalisedActor
 
     def policy(self) -> Policy:
-        return Policy(self.agent, self.controller, self.config)
+        return Policy(self.agent, self.normalised_actor, self.config)
 
 
 def load(path: Path, given: Settings, registry: Registry, trust: bool) -> Loaded:
     """A checkpoint's agent, with the given settings over the stored ones. No environment yet."""
     checkpoint = Checkpoint.read(path)
-    with blaming(path):
+    with reporting_damage(path):
         stored = checkpoint.config
         if given.get("env", {}).get("name", stored["env"]["name"]) != stored["env"]["name"]:
             stored = stored | {"env": {}, "eval": stored["eval"] | {"env": {}}}
@@ -50,16 +55,18 @@ def load(path: Path, given: Settings, registry: Registry, trust: bool) -> Loaded
         config, choice = host_config(settings), choose_agent(settings, registry)
         if not trust:
             trusting.check(trusting.option_risks(choice.options, "agent."), given, registry)
-        agent, controller = make_agent(choice, config, Spaces.from_state(checkpoint.spaces), "cpu")
-        controller.load_state(checkpoint.policy)
-    return Loaded(path, checkpoint, settings, config, agent, controller)
+        agent, normalised_actor = make_agent(
+            choice, config, Spaces.from_state(checkpoint.spaces), "cpu"
+        )
+        normalised_actor.load_state(checkpoint.policy)
+    return Loaded(path, checkpoint, settings, config, agent, normalised_actor)
 
 
 def load_policy(
     path: str | Path, *, trust: bool = False, agent: AgentChoice | None = None
 ) -> Policy:
     """The policy of a checkpoint, or of a run folder's last.h5. It builds no environment."""
-    return load(Path(path), *adopt(agent=agent), trust).policy()
+    return load(Path(path), *register_from_script(agent=agent), trust).policy()
 
 
 def load_run(
@@ -72,10 +79,10 @@ def load_run(
     extensions: Extensions | None = None,
 ) -> RunView:
     """A checkpoint's policy together with its environment. Close `.environment` after use."""
-    names, registry = adopt(env, agent, (), extensions)
+    names, registry = register_from_script(env, agent, (), extensions)
     given = merged(names, nested(settings or {}))
     loaded = load(Path(path), given, registry, trust)
-    return _view(loaded, _maker(loaded, given, registry, trust, ExitStack()))
+    return _view(loaded, _env_builder(loaded, given, registry, trust, ExitStack()))
 
 
 def evaluate(
@@ -92,28 +99,32 @@ def evaluate(
     extensions: Extensions | None = None,
 ) -> Evaluation:
     """Score a checkpoint. By default this repeats the run's own evaluation, deterministically."""
-    names, registry = adopt(env, agent, (), extensions)
+    names, registry = register_from_script(env, agent, (), extensions)
     flags = {"episodes": episodes, "seed": seed, "sample": sample}
     chosen = {key: value for key, value in flags.items() if value is not None}
     given = merged(names, nested({"eval": chosen}), nested(settings or {}))
     loaded = load(Path(path), given, registry, trust)
     with ExitStack() as cleanup:
         cleanup.enter_context(limited_threads(loaded.config.threads))
-        maker = _maker(loaded, given, registry, trust, cleanup)
+        env_builder = _env_builder(loaded, given, registry, trust, cleanup)
         with ExitStack() as until_measured:
-            stage = open_stage(maker, until_measured)
-            check_same_spaces(loaded.controller.spaces, stage.spaces, "this environment")
+            runner = open_runner(env_builder, until_measured)
+            check_same_spaces(loaded.normalised_actor.spaces, runner.spaces, "this environment")
             if video:
-                _view(loaded, maker).check_video(Path(video))
-            evaluation = measure(stage, loaded.agent, loaded.controller, _ADAPTATIONS_REPORTED)
+                _view(loaded, env_builder).check_video(Path(video))
+            evaluation = measure(
+                runner, loaded.agent, loaded.normalised_actor, _ADAPTATIONS_REPORTED
+            )
         if video:
-            _view(loaded, maker).record_video(Path(video), loaded.config.eval.seed or 0, not sample)
+            _view(loaded, env_builder).record_video(
+                Path(video), loaded.config.eval.seed or 0, not sample
+            )
         return evaluation
 
 
-def _maker(
+def _env_builder(
     loaded: Loaded, given: Settings, registry: Registry, trust: bool, cleanup: ExitStack
-) -> EnvMaker:
+) -> EnvBuilder:
     # What the user says of the environment now goes over what the run said of evaluation.
     changes = merged(loaded.config.eval.env, given.get("env", {}))
     changes.pop("name", None)
@@ -122,9 +133,9 @@ def _maker(
     if not trust:
         trusting.check(trusting.env_risks(loaded.config, choice), given, registry)
     assets = loaded.checkpoint.assets if choice.name == loaded.checkpoint.summary.env else None
-    return EnvMaker(make_factory(choice, assets, registry, cleanup), loaded.config, "eval")
+    return EnvBuilder(make_factory(choice, assets, registry, cleanup), loaded.config, "eval")
 
 
-def _view(loaded: Loaded, maker: EnvMaker) -> RunView:
+def _view(loaded: Loaded, env_builder: EnvBuilder) -> RunView:
     folder = loaded.path if loaded.path.is_dir() else loaded.path.parent
-    return RunView(folder, loaded.settings, loaded.policy(), maker)
+    return RunView(folder, loaded.settings, loaded.policy(), env_builder)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from workbench.acting.env_builder import EnvMaker
-from workbench.core.errors import UserError, describe
-from workbench.interfaces.environment import Env
+from workbench.acting.env_builder import EnvBuilder
 from workbench.acting.policy import Policy
+from workbench.core.errors import UserError, describe
 from workbench.core.state import Array
+from workbench.interfaces.environment import Env
 from workbench.storage.video import check_video_path, write_video
 
 _USUAL_FPS = 30
@@ -25,16 +25,16 @@ class RunView:
     """
 
     def __init__(
-        self, folder: Path, config: dict[str, Any], policy: Policy, maker: EnvMaker
+        self, folder: Path, config: dict[str, Any], policy: Policy, env_builder: EnvBuilder
     ) -> None:
         self.folder, self.config, self.policy = folder, config, policy
-        self.environment = maker.factory
-        self._maker = maker
+        self.environment = env_builder.factory
+        self._env_builder = env_builder
         self._stop_requested = False
 
     def make_env(self, render_mode: str | None = None) -> Env:
         """A new evaluation environment, in the run's wrappers. Close it when you are done."""
-        return self._maker.make(render_mode)
+        return self._env_builder.make(render_mode)
 
     def stop(self) -> None:
         """Ask a live run to finish early."""

@@ -4,12 +4,13 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from workbench.runtime.assembly import Assembly
-from workbench.core.errors import EnvironmentLostError
 from workbench.acting.evaluation import measure, metrics_of
-from workbench.interfaces.logger import Evaluated, Started, Stopped
-from workbench.runtime.signals import StopRequest
+from workbench.core.errors import EnvironmentLostError
+from workbench.core.periods import period_passed
 from workbench.core.state import State, sha256
+from workbench.interfaces.logger import Evaluated, Started, Stopped
+from workbench.runtime.assembly import Assembly
+from workbench.runtime.signals import StopRequest
 from workbench.storage.checkpoint import Checkpoint, Summary
 from workbench.storage.run_folder import RunFolder
 
@@ -19,7 +20,7 @@ _STATUS_AFTER = {"target_return": "solved", "signal": "interrupted"}
 
 
 @dataclass
-class _Marks:
+class _SchedulerState:
     """What the scheduler has done so far."""
 
     logged_at: int = 0
@@ -34,25 +35,25 @@ class Scheduler:
     def __init__(self, assembly: Assembly, folder: RunFolder) -> None:
         self._assembly, self._folder = assembly, folder
         self._parts, self._loop = assembly.parts, assembly.loop
-        self._config, self._ledger = assembly.parts.config, assembly.parts.ledger
-        self._marks = _Marks()
+        self._config, self._stats = assembly.parts.config, assembly.parts.stats
+        self._marks = _SchedulerState()
         self._started = self._beaten = self._saved = self._kept = time.monotonic()
 
     def load(self, checkpoint: Checkpoint) -> None:
         parts, training = self._parts, checkpoint.training or {}
-        parts.controller.load_state(checkpoint.policy)
+        parts.normalised_actor.load_state(checkpoint.policy)
         parts.agent.load_state(training["agent"])
         parts.agent.context.rng.bit_generator.state = training["agent_rng"]
-        self._ledger.load_state(training["ledger"])
+        self._stats.load_state(training["ledger"])
         self._loop.load_state(training["loop"])
-        self._marks = _Marks(**training["scheduler"])
-        for name, logger in self._ledger.loggers.items():
+        self._marks = _SchedulerState(**training["scheduler"])
+        for name, logger in self._stats.loggers.items():
             if name in training["loggers"]:
                 logger.load_state(training["loggers"][name])
 
     def run(self, request: StopRequest) -> Summary:
-        ledger = self._ledger
-        ledger.emit(Started(ledger.steps, ledger.time))
+        stats = self._stats
+        stats.emit(Started(stats.steps, stats.time))
         self._save_last()
         self._started = self._kept = time.monotonic()
         try:
@@ -61,36 +62,36 @@ class Scheduler:
             self._loop.end_episodes()
             self._save_last()
             raise
-        ledger.beat()
-        ledger.emit(Stopped(ledger.steps, ledger.time, _STATUS_AFTER.get(reason, "finished")))
+        stats.beat()
+        stats.emit(Stopped(stats.steps, stats.time, _STATUS_AFTER.get(reason, "finished")))
         return self._save_last(reason)
 
     def _train(self, request: StopRequest) -> str:
-        ledger = self._ledger
+        stats = self._stats
         while not (reason := self._reason_to_stop(request)):
-            before = ledger.steps
+            before = stats.steps
             self._loop.advance()
             self._act_on_steps(before)
             self._act_on_clock()
 
         self._loop.report_pending()
         if reason != "signal":
-            if self._marks.logged_at < ledger.steps:
+            if self._marks.logged_at < stats.steps:
                 self._log()
-            if self._config.eval.every and self._marks.evaluated_at < ledger.steps:
-                if self._parts.stage.maker.factory.exclusive:
+            if self._config.eval.every and self._marks.evaluated_at < stats.steps:
+                if self._parts.runner.env_builder.factory.exclusive:
                     self._loop.end_episodes()
                 self._evaluate()
         return reason
 
     def _reason_to_stop(self, request: StopRequest) -> str | None:
-        config, ledger = self._config, self._ledger
+        config, stats = self._config, self._stats
         target = config.target_return
-        if target is not None and (mean := ledger.window_return) is not None and mean >= target:
+        if target is not None and (mean := stats.window_return) is not None and mean >= target:
             return "target_return"
-        if ledger.steps >= config.budget:
+        if stats.steps >= config.budget:
             return "budget"
-        if config.max_episodes and ledger.episodes >= config.max_episodes:
+        if config.max_episodes and stats.episodes >= config.max_episodes:
             return "max_episodes"
         if config.time_limit and time.monotonic() - self._started >= config.time_limit:
             return "time_limit"
@@ -99,17 +100,17 @@ class Scheduler:
         return "signal" if request.signal_number else None
 
     def _act_on_steps(self, before: int) -> None:
-        config, steps = self._config, self._ledger.steps
-        if _crossed(config.log_every, before, steps):
+        config, steps = self._config, self._stats.steps
+        if period_passed(config.log_every, before, steps):
             self._log()
-        if _crossed(config.eval.every, self._marks.evaluated_at, steps) and (
-            self._loop.between_episodes or not self._parts.stage.maker.factory.exclusive
+        if period_passed(config.eval.every, self._marks.evaluated_at, steps) and (
+            self._loop.between_episodes or not self._parts.runner.env_builder.factory.exclusive
         ):
             self._evaluate()
         if config.target_return is not None:
             self._save_milestones(config.target_return)
         listed = any(before < step <= steps for step in config.checkpoint.at)
-        if listed or _crossed(config.checkpoint.every, before, steps):
+        if listed or period_passed(config.checkpoint.every, before, steps):
             self._save(self._folder.at_step(steps))
             self._save_last()
 
@@ -117,30 +118,32 @@ class Scheduler:
         now, checkpoint = time.monotonic(), self._config.checkpoint
         if now - self._beaten >= _HEARTBEAT_SECONDS:
             self._beaten = now
-            self._ledger.beat()
+            self._stats.beat()
         if checkpoint.timed and now - self._kept >= checkpoint.timed:
             self._kept = now
-            self._save(self._folder.at_step(self._ledger.steps))
+            self._save(self._folder.at_step(self._stats.steps))
             self._save_last()
         elif checkpoint.interval and now - self._saved >= checkpoint.interval:
             self._save_last()
 
     def _log(self) -> None:
-        self._marks.logged_at = self._ledger.steps
-        self._ledger.report_training()
+        self._marks.logged_at = self._stats.steps
+        self._stats.report_training()
 
     def _evaluate(self) -> None:
-        marks, ledger = self._marks, self._ledger
-        evaluation = measure(self._assembly.eval_stage, self._parts.agent, self._parts.controller)
-        marks.evaluated_at, marks.eval_return = ledger.steps, evaluation.mean_return
-        ledger.emit(Evaluated(ledger.steps, ledger.time, metrics_of(evaluation)))
+        marks, stats = self._marks, self._stats
+        evaluation = measure(
+            self._assembly.eval_runner, self._parts.agent, self._parts.normalised_actor
+        )
+        marks.evaluated_at, marks.eval_return = stats.steps, evaluation.mean_return
+        stats.emit(Evaluated(stats.steps, stats.time, metrics_of(evaluation)))
         # Among equals the later policy wins: it has had more training.
         if marks.best_return is None or evaluation.mean_return >= marks.best_return:
             marks.best_return = evaluation.mean_return
             self._save(self._folder.best)
 
     def _save_milestones(self, target: float) -> None:
-        marks, mean = self._marks, self._ledger.window_return
+        marks, mean = self._marks, self._stats.window_return
         if mean is None:
             return
         if marks.first_return is None:
@@ -166,15 +169,19 @@ class Scheduler:
         return {
             "agent": agent.state(),
             "agent_rng": agent.context.rng.bit_generator.state,
-            "ledger": self._ledger.state(),
+            "ledger": self._stats.state(),
             "loop": self._loop.state(),
             "scheduler": vars(self._marks),
-            "loggers": {name: logger.state() for name, logger in self._ledger.loggers.items()},
+            "loggers": {name: logger.state() for name, logger in self._stats.loggers.items()},
         }
 
     def _checkpoint(self, reason: str | None) -> Checkpoint:
-        plan, ledger, controller = self._assembly.plan, self._ledger, self._parts.controller
-        policy = controller.state()
+        plan, stats, normalised_actor = (
+            self._assembly.plan,
+            self._stats,
+            self._parts.normalised_actor,
+        )
+        policy = normalised_actor.state()
         summary = Summary(
             path=str(self._folder.path),
             env=plan.env.name,
@@ -182,23 +189,19 @@ class Scheduler:
             budget=self._config.budget,
             status=_STATUS_AFTER.get(reason, "finished") if reason else "running",
             stopped_by=reason,
-            steps=ledger.steps,
-            updates=ledger.updates,
-            episodes=ledger.episodes,
-            seconds=ledger.time,
-            recent_return=ledger.recent_return,
+            steps=stats.steps,
+            updates=stats.updates,
+            episodes=stats.episodes,
+            seconds=stats.time,
+            recent_return=stats.recent_return,
             eval_return=self._marks.eval_return,
             best_return=self._marks.best_return,
             policy_sha256=sha256(policy),
             outputs={
                 label: str(path).removeprefix(f"{self._folder.path}/")
-                for logger in ledger.loggers.values()
+                for logger in stats.loggers.values()
                 for label, path in logger.outputs().items()
             },
         )
-        assets = self._parts.stage.maker.factory.assets()
-        return Checkpoint(summary, plan.settings(), controller.spaces.state(), policy, assets)
-
-
-def _crossed(period: int | None, before: int, after: int) -> bool:
-    return bool(period and after // period > before // period)
+        assets = self._parts.runner.env_builder.factory.assets()
+        return Checkpoint(summary, plan.settings(), normalised_actor.spaces.state(), policy, assets)

@@ -7,13 +7,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from workbench.acting.env_builder import EnvMaker
-from workbench.runtime.assembly import make_factory
+from workbench.acting.env_builder import EnvBuilder
 from workbench.config.plan import choose_env, host_config
 from workbench.config.settings import merged, nested
 from workbench.core.errors import UserError
-from workbench.interfaces.environment import Env, Environment, Purpose
 from workbench.discovery.registry import installed
+from workbench.interfaces.environment import Env, Environment, Purpose
+from workbench.runtime.assembly import make_factory
 
 _KEYS = ("env", "wrappers", "frame_stack")
 
@@ -32,7 +32,7 @@ def make_env(
         raise UserError(f"'{others[0]}' is a setting of a run, and not of an environment.")
     with ExitStack() as cleanup:
         factory = make_factory(choose_env(given, registry), None, registry, cleanup)
-        env = _Standalone(EnvMaker(factory, config, purpose).make(), factory)
+        env = _Standalone(EnvBuilder(factory, config, purpose).make(), factory)
         cleanup.pop_all()
     return env
 

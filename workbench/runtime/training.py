@@ -11,20 +11,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from workbench.runtime.assembly import Assembly, assemble, start_from
 from workbench.config import trust as trusting
-from workbench.core.options import MayChange, fields
 from workbench.config.plan import Plan, make_plan
 from workbench.config.schema import PLACE_KEYS, RECORD_KEYS
+from workbench.config.script_components import (
+    AgentChoice,
+    EnvChoice,
+    Extensions,
+    LoggerChoice,
+    register_from_script,
+)
 from workbench.config.settings import Settings, merged, nested, read_file, to_toml
 from workbench.core.errors import EnvironmentLostError, RunError, UserError, describe
-from workbench.config.script_components import AgentChoice, EnvChoice, Extensions, LoggerChoice, adopt
+from workbench.core.options import MayChange, fields
+from workbench.core.state import State, leaves
 from workbench.discovery.registry import Registry
+from workbench.runtime.assembly import Assembly, assemble, start_from
 from workbench.runtime.scheduler import Scheduler
 from workbench.runtime.signals import Interrupted, catching_signals
-from workbench.core.state import State, leaves
 from workbench.storage import atomic
-from workbench.storage.checkpoint import Checkpoint, Summary, blaming
+from workbench.storage.checkpoint import Checkpoint, Summary, reporting_damage
 from workbench.storage.run_folder import RunFolder
 
 _STOPPING_KEYS = ("budget", "target_return", "max_episodes", "time_limit")
@@ -56,7 +62,7 @@ def run(
     `config` is a file of settings. `settings` goes over it and has the keys of `--set`, as in
     {"agent.gamma": 0.9}. Top-level keys can also be given by name, as in `seed=1, workers=0`.
     """
-    names, registry = adopt(env, agent, loggers, extensions)
+    names, registry = register_from_script(env, agent, loggers, extensions)
     from_file = nested(read_file(Path(config))) if config else {}
     given = merged(from_file, names, _overrides(settings, budget=budget, **keys))
     plan = make_plan(given, registry)
@@ -91,8 +97,8 @@ def resume(
     `extensions` again if they were a script's own objects.
     """
     folder = _folder_to_resume(Path(path).expanduser())
-    names, registry = adopt(env, agent, loggers, extensions)
-    return go_on(
+    names, registry = register_from_script(env, agent, loggers, extensions)
+    return resume_folder(
         folder, merged(names, _overrides(settings, budget=budget, **keys)), registry, trust
     )
 
@@ -101,10 +107,10 @@ def start_or_resume(plan: Plan, folder: RunFolder, inputs: Inputs | None = None)
     if not folder.holds_a_run():
         return start(plan, folder, inputs)
     # The plan is the user's own, and it names again all that the folder may hold.
-    return go_on(folder, plan.settings(secrets=True), plan.registry, False, inputs)
+    return resume_folder(folder, plan.settings(secrets=True), plan.registry, False, inputs)
 
 
-def go_on(
+def resume_folder(
     folder: RunFolder,
     given: Settings,
     registry: Registry,
@@ -185,12 +191,12 @@ def _risks(plan: Plan) -> Iterator[trusting.Risk]:
         yield from trusting.option_risks(options, prefix)
 
 
-def rehearse(plan: Plan, folder: RunFolder) -> Inputs:
+def dry_build(plan: Plan, folder: RunFolder) -> Inputs:
     """Build a run, to find what is wrong with it, without starting it."""
     with ExitStack() as cleanup:
         first_policy = Checkpoint.read(plan.config.init_from) if plan.config.init_from else None
         assembly = _from_the_start(plan, folder, Inputs(None, first_policy), cleanup)
-        return Inputs(assembly.parts.stage.maker.factory.assets(), first_policy)
+        return Inputs(assembly.parts.runner.env_builder.factory.assets(), first_policy)
 
 
 def _from_the_start(
@@ -200,7 +206,7 @@ def _from_the_start(
     assembly = assemble(plan, folder.path, inputs.assets, cleanup)
     if plan.config.init_from:
         source = inputs.first_policy or Checkpoint.read(plan.config.init_from)
-        start_from(source, assembly.parts.controller)
+        start_from(source, assembly.parts.normalised_actor)
     return assembly
 
 
@@ -208,7 +214,7 @@ def _train(assembly: Assembly, folder: RunFolder, resumed: bool) -> Summary:
     scheduler = Scheduler(assembly, folder)
     with catching_signals() as request:
         if resumed:
-            with blaming(folder.last):
+            with reporting_damage(folder.last):
                 scheduler.load(Checkpoint.read(folder.path, training=True))
         try:
             atomic.write_text(folder.config, to_toml(assembly.plan.settings()))
@@ -235,5 +241,5 @@ def _failure(error: Exception, assembly: Assembly, folder: RunFolder) -> Excepti
     if isinstance(error, EnvironmentLostError):
         kept = f"It is saved up to that step; `workbench resume {folder.path}` goes on."
     return RunError(
-        f"The run failed at step {assembly.parts.ledger.steps:,}. {cause}\n{kept}{details}"
+        f"The run failed at step {assembly.parts.stats.steps:,}. {cause}\n{kept}{details}"
     )

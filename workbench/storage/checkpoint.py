@@ -62,7 +62,7 @@ class Checkpoint:
             RunFolder(path).check_holds_a_run()
             file = RunFolder(path).last
         state = read_state(file, _KIND, skip=() if training else ("training",))
-        with blaming(file):
+        with reporting_damage(file):
             parts = {each.name: state.get(each.name) for each in fields(cls)}
             if not all(isinstance(parts[name], dict) for name in parts if name != "training"):
                 raise ValueError("a part is missing")
@@ -74,7 +74,7 @@ class Checkpoint:
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def reporting_damage(path: Path) -> Iterator[None]:
     """Around code that takes a checkpoint's content apart."""
     try:
         yield
@@ -100,7 +100,7 @@ def inspect(path: str | Path) -> Summary:
 
 def _unstarted(folder: RunFolder) -> Summary:
     config = read_file(folder.config)
-    with blaming(folder.config):
+    with reporting_damage(folder.config):
         names = config["env"]["name"], config["agent"]["name"]
         return Summary(str(folder.path), *names, config["budget"], "running")
 

@@ -10,18 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from workbench.core.options import Options, fields
 from workbench.config.plan import Plan, make_plan
+from workbench.config.script_components import (
+    AgentChoice,
+    EnvChoice,
+    LoggerChoice,
+    register_from_script,
+)
 from workbench.config.settings import Settings, merged, nested
+from workbench.core.options import Options, fields
 from workbench.runtime.loading import evaluate, load_policy
-from workbench.config.script_components import AgentChoice, EnvChoice, LoggerChoice, adopt
-from workbench.storage.checkpoint import Summary
-from workbench.testing.fakes import Match, Witness
 from workbench.runtime.training import resume, run
+from workbench.storage.checkpoint import Summary
+from workbench.testing.fakes import ChecksumAgent, Match
 
 _LEARNED_RETURN = 8.5
 _QUIET = {"loggers": {"progress": False}, "workers": 0, "eval": {"episodes": 3}}
-_WITNESS = {"agent": {"rollout": 16}}
+_SHORT_ROLLOUT = {"agent": {"rollout": 16}}
 
 
 def check_agent(
@@ -56,9 +61,9 @@ def check_environment(
     env: EnvChoice, settings: Mapping[str, Any] | None = None, steps: int = 300
 ) -> None:
     """Its episodes are decided by their seeds, on workers too, and it resumes in mid-episode."""
-    given = merged(_WITNESS, nested(settings or {}))
-    _check_options(_plan(env, Witness, (), given).env.cls.Options)
-    with _Runs(env, Witness, (), given).in_a_folder() as runs:
+    given = merged(_SHORT_ROLLOUT, nested(settings or {}))
+    _check_options(_plan(env, ChecksumAgent, (), given).env.cls.Options)
+    with _Runs(env, ChecksumAgent, (), given).in_a_folder() as runs:
         runs.check_best(runs.check_same_bits(steps))
 
 
@@ -66,15 +71,17 @@ def check_logger(
     logger: LoggerChoice, settings: Mapping[str, Any] | None = None, env: EnvChoice = Match
 ) -> None:
     """It takes every event of a run and of a resume, changes no result, and writes its outputs."""
-    given = merged(_WITNESS, {"log_every": 50, "eval": {"every": 100}}, nested(settings or {}))
-    (name,) = adopt(loggers=[logger])[0]["loggers"]
-    choice = _plan(env, Witness, [logger], given).loggers[name]
+    given = merged(
+        _SHORT_ROLLOUT, {"log_every": 50, "eval": {"every": 100}}, nested(settings or {})
+    )
+    (name,) = register_from_script(loggers=[logger])[0]["loggers"]
+    choice = _plan(env, ChecksumAgent, [logger], given).loggers[name]
     _require(choice is not None, f"The settings switch {name} off.")
     _check_options(choice.cls.Options if choice else Options)
     without = merged(given, {"loggers": {name: False}}) if isinstance(logger, str) else given
-    with _Runs(env, Witness, (), without).in_a_folder() as runs:
+    with _Runs(env, ChecksumAgent, (), without).in_a_folder() as runs:
         expected = runs.train("without", 200).policy_sha256
-    with _Runs(env, Witness, [logger], given).in_a_folder() as runs:
+    with _Runs(env, ChecksumAgent, [logger], given).in_a_folder() as runs:
         summary = runs.extend(runs.train("with", 115, horizon=200), 200)
         _require(summary.policy_sha256 == expected, "The logger changes what is learned.")
         for label, path in summary.outputs.items():
@@ -130,7 +137,7 @@ class _Runs:
 
 
 def _plan(env: EnvChoice, agent: AgentChoice, loggers: Any, given: Settings) -> Plan:
-    names, registry = adopt(env, agent, loggers)
+    names, registry = register_from_script(env, agent, loggers)
     return make_plan(merged(names, given, {"budget": 1}), registry)
 
 

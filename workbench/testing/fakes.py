@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from workbench.core.options import Options
+from workbench.core.state import Array, State
 from workbench.interfaces.agent import (
     Actor,
     AgentContext,
@@ -17,7 +18,6 @@ from workbench.interfaces.agent import (
     Trajectory,
 )
 from workbench.interfaces.environment import Env, EnvContext, Environment, Purpose, Score
-from workbench.core.state import Array, State
 
 MATCH_STEPS = 10
 
@@ -71,7 +71,7 @@ class _MatchEnv(gymnasium.Env[Array, Any]):
         return np.array([self._sign], np.float32)
 
 
-class _Witness(Actor):
+class _ChecksumActor(Actor):
     def __init__(self, context: AgentContext) -> None:
         self._size, self._discrete = context.action_size, context.discrete
         self.seen = np.zeros(2)
@@ -88,14 +88,14 @@ class _Witness(Actor):
         self.seen = state["seen"]
 
 
-class Witness(OnPolicyAgent):
+class ChecksumAgent(OnPolicyAgent):
     """Acts at random and sums all that it sees, so its checksum tells whether two runs agree."""
 
-    actor: _Witness
+    actor: _ChecksumActor
 
     def __init__(self, options: OnPolicyOptions, context: AgentContext) -> None:
         super().__init__(options, context)
-        self.actor = _Witness(context)
+        self.actor = _ChecksumActor(context)
 
     def update(self, rollout: Sequence[Trajectory], progress: float) -> list[Metrics]:
         for each in rollout:

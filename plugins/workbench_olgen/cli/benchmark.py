@@ -21,7 +21,8 @@ def command(
     from threadpoolctl import threadpool_limits
 
     from workbench_olgen.decoders.decoder import read_starts
-    from workbench_olgen.design.benchmark import PROTOCOL_STEPS, design_levels, factory_of, measure
+    from workbench_olgen.design.benchmark import PROTOCOL_STEPS, measure
+    from workbench_olgen.design.sampling import design_levels, factory_of
 
     view = workbench.load_run(run, trust=trust)
     factory = factory_of(view)

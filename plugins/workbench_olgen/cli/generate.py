@@ -15,7 +15,7 @@ from workbench_olgen.cli import shared
 @shared.trust_flag
 def command(run: Path, levels: int, steps: int, out: Path, seed: int, trust: bool) -> None:
     """Sample levels from a trained policy."""
-    from workbench_olgen.design.benchmark import design_levels
+    from workbench_olgen.design.sampling import design_levels
     from workbench_olgen.formats.text import level_text
 
     digits = max(3, len(str(levels)))

@@ -21,10 +21,10 @@ def command(
     Arrows or A and D walk, Space or Z jumps, X or Shift runs and throws, and Down ducks.
     N skips a place that you cannot pass. Esc quits.
     """
+    from workbench_olgen.cli.window import import_pygame, show
+    from workbench_olgen.design.stream import stream_segments
     from workbench_olgen.formats.text import read_level
     from workbench_olgen.platformer.players.course import Course
-    from workbench_olgen.design.stream import stream_segments
-    from workbench_olgen.cli.window import import_pygame, show
 
     import_pygame()
     if path.is_dir() or path.suffix.lower() in (".h5", ".hdf5"):

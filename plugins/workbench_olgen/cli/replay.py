@@ -17,8 +17,8 @@ from workbench_olgen.cli import shared
 @shared.json_flag
 def command(level: Path, buttons: Path, player_size: int, as_json: bool) -> None:
     """Play a level with recorded buttons."""
-    from workbench_olgen.platformer.engine.game import replay
     from workbench_olgen.formats.text import read_buttons, read_level
+    from workbench_olgen.platformer.engine.game import replay
 
     status, frames = replay(read_level(level), read_buttons(buttons), player_size)
     if as_json:

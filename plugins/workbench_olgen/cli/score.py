@@ -11,8 +11,8 @@ from workbench_olgen.cli import shared
 @shared.json_flag
 def command(paths: tuple[Path, ...], task: str, as_json: bool) -> None:
     """Play level files, or folders of them, and give their rewards."""
-    from workbench_olgen.formats.text import read_levels
     from workbench_olgen.cli.score_report import print_table, report_levels
+    from workbench_olgen.formats.text import read_levels
 
     reports = report_levels(list(read_levels(paths)), task)
     if as_json:

@@ -7,9 +7,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from workbench_olgen.design.benchmark import on_all_cores
-from workbench_olgen.platformer.players.runner.playthrough import TooMuchWorkError, play_level
 from workbench_olgen.formats.text import NamedLevel
+from workbench_olgen.platformer.players.runner.playthrough import TooMuchWorkError, play_level
+from workbench_olgen.platformer.players.threads import on_all_cores
 from workbench_olgen.scoring.played import PlayedLevel
 from workbench_olgen.scoring.rewards import term_values
 from workbench_olgen.scoring.terms import BENCHMARK_TERMS, TASKS

@@ -4,9 +4,9 @@ import os
 from typing import Any
 
 from workbench import UserError, import_extra
+from workbench_olgen.platformer.drawing.screen import FPS, PAUSE_FRAMES, draw_course
 from workbench_olgen.platformer.engine.state import SCREEN, Button
 from workbench_olgen.platformer.players.course import Course
-from workbench_olgen.platformer.drawing.screen import FPS, PAUSE_FRAMES, draw_course
 
 KEYS = {
     Button.LEFT: ("left", "a"),

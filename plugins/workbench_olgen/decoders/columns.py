@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from types import ModuleType
 
 from workbench_olgen.decoders.tiles import CLASSES, LATENT_SIZE, Tensor, mend_pipes
-from workbench_olgen.formats.text import ROWS
+from workbench_olgen.platformer.engine.grid import ROWS
 
 _COLUMNS = 16
 # Inputs and outputs of each layer.

@@ -9,8 +9,8 @@ import numpy as np
 from workbench import Array, State, UserError, read_state, write_state
 from workbench_olgen.decoders import columns, sagan
 from workbench_olgen.decoders.tiles import LATENT_SIZE, to_characters
-from workbench_olgen.formats.text import ROWS, Grid
-from workbench_olgen.scoring.played import PlayedLevel
+from workbench_olgen.platformer.engine.grid import ROWS, SEGMENT, Grid
+from workbench_olgen.platformer.players.runner.playthrough import play_level
 
 BUNDLED = Path(__file__).with_name("bundled.h5")
 NETWORKS = {"columns": columns, "sagan": sagan}
@@ -49,7 +49,9 @@ class Decoder:
             candidates = random_latents(np.random.default_rng(0), 4 * START_COUNT)
             found = []
             for latent in candidates:
-                if not PlayedLevel(self.decode(latent)).unplayable:
+                if all(
+                    column >= SEGMENT - 1 for column in play_level(self.decode(latent)).restarts
+                ):
                     found.append(latent)
                 if len(found) == START_COUNT:
                     break

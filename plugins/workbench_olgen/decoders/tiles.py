@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from workbench import Array
-from workbench_olgen.formats.text import CHARACTERS, ROWS, Grid
+from workbench_olgen.platformer.engine.grid import CHARACTERS, ROWS, Grid
 
 # A numpy array or a torch tensor. Grids have the axes segment, row, column.
 Tensor: TypeAlias = Any

@@ -12,8 +12,7 @@ from workbench import Array, UserError
 from workbench_olgen.decoders import columns
 from workbench_olgen.decoders.decoder import Decoder
 from workbench_olgen.decoders.tiles import CLASSES, LATENT_SIZE, to_classes
-from workbench_olgen.scoring.patterns import SEGMENT
-from workbench_olgen.formats.text import ROWS, Grid
+from workbench_olgen.platformer.engine.grid import ROWS, SEGMENT, Grid
 
 _BATCH = 64
 _RATE = 2e-3

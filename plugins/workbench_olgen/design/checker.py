@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from workbench_olgen.scoring.patterns import SEGMENT
 from workbench_olgen.platformer.engine.game import Game, Snapshot
+from workbench_olgen.platformer.engine.grid import SEGMENT, SKY, Grid
+from workbench_olgen.platformer.engine.state import ROWS, TILE, Status
 from workbench_olgen.platformer.players.runner.runner import NODES_A_STRETCH, Runner
 from workbench_olgen.platformer.players.runner.search import new_search
-from workbench_olgen.platformer.engine.state import ROWS, TILE, Status
-from workbench_olgen.formats.text import SKY, Grid
 
 FLAT: Grid = np.full((ROWS, SEGMENT), SKY, np.uint8)
 FLAT[-2:] = ord("X")

@@ -7,9 +7,9 @@ from pydantic import Field
 
 import workbench
 from workbench import Count, Event, RunView, Started, Stopped, Trained
-from workbench_olgen.design.benchmark import design_levels, factory_of
-from workbench_olgen.platformer.drawing.levels import draw_played, stack
+from workbench_olgen.design.sampling import design_levels, factory_of
 from workbench_olgen.formats.text import level_text
+from workbench_olgen.platformer.drawing.levels import draw_played, stack
 
 
 class LevelsOptions(workbench.Options):
@@ -38,7 +38,7 @@ class Levels(workbench.Logger):
             if event.step == 0:
                 self._save(0)
         elif isinstance(event, Trained):
-            if event.step // self._every > self._saved_at // self._every:
+            if workbench.period_passed(self._every, self._saved_at, event.step):
                 self._save(event.step)
         elif isinstance(event, Stopped) and event.step > self._saved_at:
             self._save(event.step)

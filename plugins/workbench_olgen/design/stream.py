@@ -9,9 +9,10 @@ import numpy as np
 
 import workbench
 from workbench import RunView, UserError
-from workbench_olgen.design.benchmark import factory_of
-from workbench_olgen.formats.text import Grid, level_text
 from workbench_olgen.design.checker import FLAT, Checker
+from workbench_olgen.design.sampling import factory_of
+from workbench_olgen.formats.text import level_text
+from workbench_olgen.platformer.engine.grid import Grid
 
 TRIES = 4
 # Each further try strays this much more from the policy, which may have no chance of its own.

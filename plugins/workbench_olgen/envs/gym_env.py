@@ -4,10 +4,12 @@ from typing import Any
 
 from workbench import Array, EnvContext, UserError, validated
 from workbench_olgen.envs.design_env import DesignEnv
-from workbench_olgen.envs.factory import OlGen, OlGenOptions
-from workbench_olgen.scoring.patterns import SEGMENT, Patterns
-from workbench_olgen.platformer.players.runner.playthrough import GrowingLevel
+from workbench_olgen.envs.factory import OlGen
+from workbench_olgen.envs.options import OlGenOptions
+from workbench_olgen.platformer.engine.grid import SEGMENT
 from workbench_olgen.platformer.engine.state import TILE
+from workbench_olgen.platformer.players.runner.playthrough import GrowingLevel
+from workbench_olgen.scoring.patterns import Patterns
 from workbench_olgen.scoring.played import PlayedLevel
 
 
@@ -15,7 +17,8 @@ class OlGenEnv(DesignEnv):
     """Takes olgen's options. A step pays the change in the score of the level so far."""
 
     def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        super().__init__(OlGen(validated(OlGenOptions, options), EnvContext()), render_mode)
+        self._factory = OlGen(validated(OlGenOptions, options), EnvContext())
+        super().__init__(self._factory.options, self._factory.decoder, render_mode)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -4,20 +4,13 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workbench import UserError
+from workbench_olgen.platformer.engine.grid import CHARACTERS, MAX_COLUMNS, ROWS, SKY, Grid
 
-# A level's characters as ASCII codes: 16 rows, the top one first.
-Grid: TypeAlias = NDArray[np.uint8]
-
-ROWS = 16
-SKY = ord("-")
-CHARACTERS = "-|MFX#Db<>[]tTB*%SQ!C?@UL12ogEkryGKRY"
-MAX_COLUMNS = 100_000
 MAX_FILE_BYTES = 64 << 20
 _SUFFIXES = (".txt", ".lvl", ".lvls")
 _PATH_MARK = "x"

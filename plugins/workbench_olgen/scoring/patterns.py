@@ -3,9 +3,7 @@
 import numpy as np
 
 from workbench import Array
-from workbench_olgen.formats.text import Grid
-
-SEGMENT = 16
+from workbench_olgen.platformer.engine.grid import SEGMENT, Grid
 
 
 class Patterns:

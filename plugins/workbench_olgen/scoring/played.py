@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from workbench import Array
-from workbench_olgen.scoring.patterns import SEGMENT, Patterns
-from workbench_olgen.platformer.players.runner.playthrough import Playthrough, play_level
+from workbench_olgen.platformer.engine.grid import SEGMENT, Grid
 from workbench_olgen.platformer.engine.state import TILE
-from workbench_olgen.formats.text import Grid
+from workbench_olgen.platformer.players.runner.playthrough import Playthrough, play_level
+from workbench_olgen.scoring.patterns import Patterns
 
 
 class PlayedLevel:

@@ -3,12 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from levels import flat, recordings
 from PIL import Image
 
 import workbench
 from helpers import ROOT, cli, cli_json, refusal, rows
-from workbench_olgen.design.benchmark import design_levels, measure
+from levels import flat, recordings
+from workbench_olgen.design.benchmark import measure
+from workbench_olgen.design.sampling import design_levels
 from workbench_olgen.formats.text import level_text, read_level
 
 

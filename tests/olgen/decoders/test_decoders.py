@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from levels import flat
 
 from helpers import ROOT, cli_json
+from levels import flat
 from workbench import UserError
 from workbench_olgen.decoders.decoder import load_decoder, random_latents, read_starts
 from workbench_olgen.decoders.tiles import to_characters, to_classes

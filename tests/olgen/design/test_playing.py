@@ -9,20 +9,20 @@ from pathlib import Path
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from levels import flat
 from PIL import Image, ImageGrab
 
 import workbench
 import workbench_olgen
 from helpers import cli, cli_json, refusal, start, wait_for
+from levels import flat
 from workbench_olgen.decoders.decoder import Decoder, load_decoder, random_latents
-from workbench_olgen.platformer.players.runner.playthrough import play_level
-from workbench_olgen.platformer.engine.state import Button
-from workbench_olgen.formats.text import level_text, parse_level
 from workbench_olgen.design.checker import FLAT, Checker
-from workbench_olgen.platformer.players.course import Course
-from workbench_olgen.platformer.drawing.screen import draw_course
 from workbench_olgen.design.stream import TRIES
+from workbench_olgen.formats.text import level_text, parse_level
+from workbench_olgen.platformer.drawing.screen import draw_course
+from workbench_olgen.platformer.engine.state import Button
+from workbench_olgen.platformer.players.course import Course
+from workbench_olgen.platformer.players.runner.playthrough import play_level
 
 WALL = np.full((16, 16), ord("#"), np.uint8)
 

@@ -9,7 +9,8 @@ from gymnasium.utils.env_checker import check_env
 import workbench
 from helpers import SMALL, rows
 from workbench_olgen.decoders.decoder import BUNDLED, random_latents
-from workbench_olgen.envs.factory import OlGen, OlGenOptions
+from workbench_olgen.envs.factory import OlGen
+from workbench_olgen.envs.options import OlGenOptions
 
 SHORT = {"env__steps": 8, "loggers__levels": False}
 

@@ -4,16 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from levels import flat
 
+from levels import flat
 from workbench import UserError
-from workbench_olgen.formats.text import (
-    CHARACTERS,
-    level_text,
-    parse_level,
-    read_level,
-    read_levels,
-)
+from workbench_olgen.formats.text import level_text, parse_level, read_level, read_levels
+from workbench_olgen.platformer.engine.grid import CHARACTERS
 
 GRID = flat(20, [8, 9])
 TEXT = level_text(GRID)

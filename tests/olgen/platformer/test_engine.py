@@ -7,17 +7,18 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from levels import flat, recordings
 
 from helpers import ROOT
+from levels import flat, recordings
 from workbench import UserError
-from workbench_olgen.decoders.decoder import load_decoder, random_latents
-from workbench_olgen.platformer.engine import jit
-from workbench_olgen.platformer.players.runner import playthrough
-from workbench_olgen.platformer.engine.game import Game
-from workbench_olgen.platformer.players.runner.playthrough import GrowingLevel, play_level
-from workbench_olgen.formats.text import CHARACTERS, NamedLevel
 from workbench_olgen.cli.score_report import report_levels
+from workbench_olgen.decoders.decoder import load_decoder, random_latents
+from workbench_olgen.formats.text import NamedLevel
+from workbench_olgen.platformer.engine import jit
+from workbench_olgen.platformer.engine.game import Game
+from workbench_olgen.platformer.engine.grid import CHARACTERS
+from workbench_olgen.platformer.players.runner import playthrough
+from workbench_olgen.platformer.players.runner.playthrough import GrowingLevel, play_level
 
 
 def check_replays(cases):
@@ -98,7 +99,7 @@ def test_a_level_past_the_limit_on_work_is_refused_by_name(monkeypatch):
 
 
 def test_the_first_compile_says_what_it_is_doing(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(jit, "_cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(jit, "_cache_folder", lambda sources: tmp_path)
 
     def double(number):
         return 2 * number

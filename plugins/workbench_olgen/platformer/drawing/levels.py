@@ -6,10 +6,10 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from workbench_olgen.platformer.drawing.art import INK, picture
-from workbench_olgen.platformer.players.runner.playthrough import play_level
+from workbench_olgen.platformer.engine.grid import ROWS, SKY, Grid
 from workbench_olgen.platformer.engine.state import TILE
 from workbench_olgen.platformer.engine.terrain import Pipe, classify_pipes
-from workbench_olgen.formats.text import ROWS, SKY, Grid
+from workbench_olgen.platformer.players.runner.playthrough import play_level
 
 HEIGHT = ROWS * TILE
 _SCENERY = {

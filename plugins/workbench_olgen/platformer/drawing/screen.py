@@ -10,8 +10,8 @@ from workbench import Array
 from workbench_olgen.platformer.drawing.art import INK, picture
 from workbench_olgen.platformer.drawing.levels import HEIGHT, draw_level
 from workbench_olgen.platformer.engine.game import Game
+from workbench_olgen.platformer.engine.grid import SKY, Grid
 from workbench_olgen.platformer.engine.state import SCREEN, TILE, Kind, Record, Size, Tile
-from workbench_olgen.formats.text import SKY, Grid
 from workbench_olgen.platformer.players.course import Course
 
 FPS = 30

@@ -1,7 +1,8 @@
 """Starting a game, and the order of events in one frame."""
 
-from workbench_olgen.platformer.engine.jit import entry_point, inlined, rule
 from workbench_olgen.platformer.engine.collisions import meet_player, strike_sprites
+from workbench_olgen.platformer.engine.grid import Grid
+from workbench_olgen.platformer.engine.jit import entry_point, inlined, rule
 from workbench_olgen.platformer.engine.player import fall, update_player
 from workbench_olgen.platformer.engine.sprites import spawn_in_view, update_listed
 from workbench_olgen.platformer.engine.state import (
@@ -15,7 +16,6 @@ from workbench_olgen.platformer.engine.state import (
     f32,
 )
 from workbench_olgen.platformer.engine.terrain import lay_out
-from workbench_olgen.formats.text import Grid
 from workbench_olgen.platformer.engine.world import commit_changes, reset_body
 
 FRAME_MS = 30

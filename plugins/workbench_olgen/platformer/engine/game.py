@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench_olgen.platformer.engine.frame import play_frame, set_up
+from workbench_olgen.platformer.engine.grid import Grid
 from workbench_olgen.platformer.engine.jit import announce_compile
 from workbench_olgen.platformer.engine.sprites import CANNON_PERIOD
 from workbench_olgen.platformer.engine.state import (
@@ -19,7 +20,6 @@ from workbench_olgen.platformer.engine.state import (
     Size,
     Status,
 )
-from workbench_olgen.formats.text import Grid
 
 
 class Player(NamedTuple):

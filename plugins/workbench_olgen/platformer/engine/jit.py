@@ -37,7 +37,7 @@ def spliced(function: Function) -> Function:
 
 def entry_point(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk if that is possible."""
-    folder = _cache_folder()
+    folder = _cache_folder(_source_folder(function))
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder or "")
     try:
         compile_ = numba.njit(cache=folder is not None, nogil=True, **_OPTIONS)
@@ -51,7 +51,7 @@ def announce_compile(function: Callable[..., Any]) -> None:
     dispatcher = cast(Any, function)
     if dispatcher.signatures:
         return
-    if _cache_folder() is None:
+    if _cache_folder(_source_folder(dispatcher.py_func)) is None:
         how_often = "on every start, because no cache folder is writable"
     elif any(Path(dispatcher.stats.cache_path).glob(f"*.{function.__name__}-*.nbc")):
         return
@@ -60,10 +60,15 @@ def announce_compile(function: Callable[..., Any]) -> None:
     print(f"Compiling the platformer to machine code ({how_often})...", file=sys.stderr)
 
 
+def _source_folder(function: Callable[..., Any]) -> Path:
+    return Path(function.__code__.co_filename).parent
+
+
 @functools.cache
-def _cache_folder() -> Path | None:
-    # numba notices a change only in an entry point's own file, so name the folder after them all.
-    sources = sorted(Path(__file__).parent.glob("*.py"))
+def _cache_folder(source_folder: Path) -> Path | None:
+    # numba notices a change only in an entry point's own file, so the name covers all that it may
+    # call: the engine, and the modules beside it.
+    sources = sorted({*Path(__file__).parent.glob("*.py"), *source_folder.glob("*.py")})
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
     root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("rl-workbench"))
     folder = root / f"platformer-{digest}"

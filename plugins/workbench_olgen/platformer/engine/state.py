@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench_olgen.platformer.engine.grid import ROWS as ROWS
 from workbench_olgen.platformer.engine.jit import inlined
-from workbench_olgen.formats.text import ROWS as ROWS
 
 f32 = np.float32
 

@@ -5,9 +5,9 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench_olgen.platformer.engine.grid import Grid
 from workbench_olgen.platformer.engine.jit import entry_point, rule
 from workbench_olgen.platformer.engine.state import ROWS, TILE, Kind, Record, Records, Tile
-from workbench_olgen.formats.text import Grid
 
 
 class Pipe(IntEnum):

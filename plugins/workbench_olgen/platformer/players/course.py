@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from workbench_olgen.scoring.patterns import SEGMENT
 from workbench_olgen.platformer.engine.game import Game
+from workbench_olgen.platformer.engine.grid import SEGMENT, SKY, Grid
+from workbench_olgen.platformer.engine.state import ROWS, TILE, Status, Tile
 from workbench_olgen.platformer.players.runner.playthrough import columns_lost
 from workbench_olgen.platformer.players.runner.runner import STRETCH, Runner
 from workbench_olgen.platformer.players.runner.search import new_search
-from workbench_olgen.platformer.engine.state import ROWS, TILE, Status, Tile
-from workbench_olgen.formats.text import SKY, Grid
 
 # An endless level is made this many columns ahead of the player: more than the runner looks.
 _AHEAD = 2 * SEGMENT

@@ -6,9 +6,9 @@ penalty have a heap of their own, which keeps the busy one shallow.
 
 import numpy as np
 
-from workbench_olgen.platformer.players.runner.simulation_cache import MAX_STEPS
 from workbench_olgen.platformer.engine.jit import inlined
 from workbench_olgen.platformer.engine.state import Record, f32, record
+from workbench_olgen.platformer.players.runner.simulation_cache import MAX_STEPS
 
 # Each step makes at most two nodes.
 MAX_NODES = 2 * MAX_STEPS + 2

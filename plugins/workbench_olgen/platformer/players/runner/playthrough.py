@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from workbench import UserError
 from workbench_olgen.platformer.engine.frame import SIGHT
 from workbench_olgen.platformer.engine.game import Game, Snapshot
+from workbench_olgen.platformer.engine.grid import SKY, Grid
+from workbench_olgen.platformer.engine.state import ROWS, SCREEN, TILE, Records, Status
 from workbench_olgen.platformer.players.runner.runner import Runner
 from workbench_olgen.platformer.players.runner.search import LOOK_AHEAD, new_search
-from workbench_olgen.platformer.engine.state import ROWS, SCREEN, TILE, Records, Status
-from workbench_olgen.formats.text import SKY, Grid
 
 # For one level of a file. It is some 20 s, and 600 times what a level of 26 segments takes.
 MAX_WORK = 100_000_000

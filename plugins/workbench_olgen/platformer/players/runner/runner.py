@@ -6,12 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench_olgen.platformer.engine.frame import run_frame
-from workbench_olgen.platformer.players.runner.simulation_cache import FRAMES_A_MOVE, MOVES, NO_MOVE, NODES_A_FRAME, forget
 from workbench_olgen.platformer.engine.game import Game
 from workbench_olgen.platformer.engine.jit import entry_point
-from workbench_olgen.platformer.players.runner.search import Search, best_move, search_frame, start_search
 from workbench_olgen.platformer.engine.state import Records, Status, record
 from workbench_olgen.platformer.engine.world import commit_changes
+from workbench_olgen.platformer.players.runner.search import (
+    Search,
+    best_move,
+    search_frame,
+    start_search,
+)
+from workbench_olgen.platformer.players.runner.simulation_cache import (
+    FRAMES_A_MOVE,
+    MOVES,
+    NO_MOVE,
+    NODES_A_FRAME,
+    forget,
+)
 
 STRETCH = 512
 NODES_A_STRETCH = 120 * NODES_A_FRAME

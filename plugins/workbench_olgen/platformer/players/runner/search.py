@@ -8,6 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench_olgen.platformer.engine.jit import inlined, spliced
+from workbench_olgen.platformer.engine.player import acceleration
+from workbench_olgen.platformer.engine.sprites import FRICTION
+from workbench_olgen.platformer.engine.state import Button, Record, Records, Status, f32, record
+from workbench_olgen.platformer.players.runner.open_list import MAX_NODES, POOL, clear, pop, push
 from workbench_olgen.platformer.players.runner.simulation_cache import (
     FRAMES_A_MOVE,
     MAX_STEPS,
@@ -19,11 +24,6 @@ from workbench_olgen.platformer.players.runner.simulation_cache import (
     follow,
     new_futures,
 )
-from workbench_olgen.platformer.engine.jit import inlined, spliced
-from workbench_olgen.platformer.engine.player import acceleration
-from workbench_olgen.platformer.players.runner.open_list import MAX_NODES, POOL, clear, pop, push
-from workbench_olgen.platformer.engine.sprites import FRICTION
-from workbench_olgen.platformer.engine.state import Button, Record, Records, Status, f32, record
 
 LOOK_AHEAD = 176
 REPEAT_PENALTY = f32(1500)
