@@ -27,6 +27,8 @@ from .experiments.sweeping import SweepRun as SweepRun
 from .experiments.sweeping import sweep as sweep
 from .experiments.tuning import Tuning as Tuning
 from .experiments.tuning import tune as tune
+from .interfaces.action_set import ActionSet as ActionSet
+from .interfaces.action_set import ActionSetCritic as ActionSetCritic
 from .interfaces.agent import Actor as Actor
 from .interfaces.agent import Agent as Agent
 from .interfaces.agent import AgentContext as AgentContext

@@ -1,4 +1,4 @@
-"""Everything that users may rely on, a line for each. As a script, it rewrites surface.txt."""
+"""Everything that users may rely on, a line for each. As a script, it adds to surface.txt."""
 
 import dataclasses
 import importlib
@@ -95,5 +95,24 @@ def lines():
             yield from options(f"{kind}/{name}", component.load().Options)
 
 
+def extends(new, old):
+    """Whether every call that fits the old line fits the new: it only adds optional arguments."""
+    (name, _, before), (new_name, _, after) = old.partition("("), new.partition("(")
+    if name != new_name or not (before and after):
+        return new == old
+    (positional, keywords), (new_positional, new_keywords) = map(_arguments, (before, after))
+    added = [*new_positional[len(positional) :], *(new_keywords - keywords)]
+    kept = new_positional[: len(positional)] == positional and keywords <= new_keywords
+    return kept and all(each.endswith("=...") for each in added)
+
+
+def _arguments(signature):
+    """Those that can be given by position, in order, and the others."""
+    names = [name for name in signature.removesuffix(")").split(", ") if name]
+    star = next((index for index, name in enumerate(names) if name.startswith("*")), len(names))
+    return names[:star], set(names[star:]) - {"*"}
+
+
 if __name__ == "__main__":
-    RECORD.write_text("".join(f"{line}\n" for line in sorted(set(lines()))))
+    known = {*RECORD.read_text().splitlines(), *lines()}
+    RECORD.write_text("".join(f"{line}\n" for line in sorted(known)))

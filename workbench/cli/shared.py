@@ -78,6 +78,7 @@ def print_summary(summary: "Summary", as_json: bool) -> None:
             ("episodes", f"{summary.episodes:,}"),
             ("recent return", summary.recent_return),
             ("last evaluation", summary.eval_return),
+            *summary.policy_metrics.items(),
             ("best evaluation", summary.best_return),
             ("policy sha256", summary.policy_sha256),
             *((label, folder / path) for label, path in outputs.items()),

@@ -76,6 +76,7 @@ def make_plan(given: Settings, registry: Registry) -> Plan:
         host_config({"budget": 1} | given)
     env_name, agent_name = _name(given, "env"), _name(given, "agent")
     presets = registry.presets_for(env_name, agent_name) if given.get("preset", True) else []
+    presets = [each for each in presets if each.when is None or each.when(given)]
     defaults = {name: True for name, each in registry.of_kind("loggers").items() if each.default}
     settings = merged({"loggers": defaults}, *(nested(p.settings) for p in presets), given)
     if "budget" not in settings:

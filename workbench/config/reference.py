@@ -55,6 +55,8 @@ def _sections(component: Component, name: str, registry: Registry) -> Iterator[s
                 for k, v in leaves(nested(preset.settings))
             )
             pair = f"{preset.agent or 'any agent'} on {preset.env or 'any environment'}"
+            if preset.when and preset.when.__doc__:
+                pair += f" ({' '.join(preset.when.__doc__.split())})"
             yield f"Preset for {pair}:\n  {' '.join(values)}"
 
 

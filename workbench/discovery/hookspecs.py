@@ -4,7 +4,7 @@ A target is the object itself, or its name as "module:attribute". A name is not 
 is used, which keeps `workbench list` quick.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
 
 import pluggy
@@ -23,9 +23,19 @@ class Register(Protocol):
 
 class RegisterPreset(Protocol):
     def __call__(
-        self, settings: Mapping[str, Any], *, env: str | None = None, agent: str | None = None
+        self,
+        settings: Mapping[str, Any],
+        *,
+        env: str | None = None,
+        agent: str | None = None,
+        when: Callable[[Mapping[str, Any]], bool] | None = None,
     ) -> None:
-        """`settings` has the keys of `--set`. Leave `env` or `agent` out to match any."""
+        """`settings` has the keys of `--set`. Leave `env` or `agent` out to match any.
+
+        With `when`, the preset applies only if that function accepts the user's own settings, as
+        nested dicts. `workbench info` shows its docstring. Among equally specific presets, the
+        later wins.
+        """
 
 
 class RegisterExtension(Protocol):

@@ -49,6 +49,7 @@ class Preset:
     settings: Mapping[str, Any]
     env: str | None
     agent: str | None
+    when: Callable[[Mapping[str, Any]], bool] | None = None
 
 
 @dataclass
@@ -141,9 +142,13 @@ def _registrations(plugin: Any, source: str) -> tuple[list[Component], list[Pres
         components.append(Component(kind, name, target, source, help, default))
 
     def add_preset(
-        settings: Mapping[str, Any], *, env: str | None = None, agent: str | None = None
+        settings: Mapping[str, Any],
+        *,
+        env: str | None = None,
+        agent: str | None = None,
+        when: Callable[[Mapping[str, Any]], bool] | None = None,
     ) -> None:
-        presets.append(Preset(dict(settings), env, agent))
+        presets.append(Preset(dict(settings), env, agent, when))
 
     for kind in KINDS:
         getattr(manager.hook, f"register_{kind}")(register=functools.partial(add, kind))

@@ -1,7 +1,7 @@
 """The four kinds of agent. None steps an environment, writes a file or prints."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
@@ -11,12 +11,17 @@ from pydantic import Field
 from workbench.core.errors import UserError
 from workbench.core.options import Count, Options
 from workbench.core.state import Array, State
+from workbench.interfaces.action_set import ActionSet
 
 if TYPE_CHECKING:
     import torch
 
 # Named numbers from one update, such as {"loss/critic": 0.3}.
 Metrics: TypeAlias = dict[str, float]
+
+
+def _no_action_set() -> None:
+    return None
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class AgentContext:
     discrete: bool
     rng: np.random.Generator  # the agent's only source of chance; the host saves its state
     device: str = "cpu"
+    # Gives what `Environment.action_set` offers. Call it in `__init__`, and only if you need it.
+    action_set: Callable[[], ActionSet | None] = _no_action_set
 
     @property
     def observation_size(self) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 from workbench.core.options import Options
 from workbench.core.state import Array, State
 from workbench.discovery.registry import installed
+from workbench.interfaces.action_set import ActionSet
 
 if TYPE_CHECKING:
     import torch
@@ -90,6 +91,18 @@ class Environment(ABC):
 
     def assets(self) -> State:
         """Data that every checkpoint should carry, so that it needs no other file."""
+        return {}
+
+    @classmethod
+    def action_set(cls, assets: State) -> ActionSet | None:
+        """Optionally, a finite set of actions for a categorical policy, made from `assets()`."""
+        return None
+
+    def policy_metrics(self, run: "RunView") -> Mapping[str, float]:
+        """Optionally, figures of the present policy that its return does not show.
+
+        They are logged with each evaluation, and shown beside the return in summaries.
+        """
         return {}
 
     def exhibit(self, run: "RunView") -> Exhibit | None:

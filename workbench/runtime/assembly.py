@@ -1,5 +1,6 @@
 """Building a run's objects from its plan."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,7 @@ from workbench.core.errors import UserError
 from workbench.core.random_streams import random_stream
 from workbench.core.state import State, leaves
 from workbench.discovery.registry import Registry
+from workbench.interfaces.action_set import ActionSet
 from workbench.interfaces.agent import Agent, AgentContext
 from workbench.interfaces.environment import EnvContext, Environment
 from workbench.loops import make_loop
@@ -61,7 +63,13 @@ def assemble(plan: Plan, folder: Path, assets: State | None, cleanup: ExitStack)
         check_same_spaces(spaces, eval_runner.spaces, "the evaluation environment")
 
     _check_action_kind(plan, spaces)
-    agent, normalised_actor = make_agent(plan.agent, config, spaces, _device(config.device))
+    agent, normalised_actor = make_agent(
+        plan.agent,
+        config,
+        spaces,
+        _device(config.device),
+        lambda: factory.action_set(factory.assets()),
+    )
     # Again, because building the agent may have imported torch.
     cleanup.enter_context(limited_threads(config.threads))
     executor: Executor
@@ -100,11 +108,15 @@ def open_runner(env_builder: EnvBuilder, cleanup: ExitStack) -> EpisodeRunner:
 
 
 def make_agent(
-    choice: Choice[Agent], config: Config, spaces: Spaces, device: str
+    choice: Choice[Agent],
+    config: Config,
+    spaces: Spaces,
+    device: str,
+    action_set: Callable[[], ActionSet | None],
 ) -> tuple[Agent, NormalisedActor]:
     rng = random_stream(config.seed, "agent")
     shape = spaces.observation_shape
-    context = AgentContext(shape, spaces.action_size, spaces.discrete, rng, device)
+    context = AgentContext(shape, spaces.action_size, spaces.discrete, rng, device, action_set)
     try:
         agent = choice.cls(choice.options, context)
     except MemoryError as error:

@@ -56,7 +56,13 @@ def load(path: Path, given: Settings, registry: Registry, trust: bool) -> Loaded
         if not trust:
             trusting.check(trusting.option_risks(choice.options, "agent."), given, registry)
         agent, normalised_actor = make_agent(
-            choice, config, Spaces.from_state(checkpoint.spaces), "cpu"
+            choice,
+            config,
+            Spaces.from_state(checkpoint.spaces),
+            "cpu",
+            lambda: (
+                registry.find("envs", checkpoint.summary.env).load().action_set(checkpoint.assets)
+            ),
         )
         normalised_actor.load_state(checkpoint.policy)
     return Loaded(path, checkpoint, settings, config, agent, normalised_actor)

@@ -1,7 +1,7 @@
 """The scheduler: budget, evaluation, checkpoints and stopping, for any loop."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from workbench.acting.evaluation import measure, metrics_of
@@ -29,6 +29,7 @@ class _SchedulerState:
     best_return: float | None = None
     first_return: float | None = None  # where the way to the target began
     milestones: int = 0
+    policy_metrics: dict[str, float] = field(default_factory=dict)
 
 
 class Scheduler:
@@ -136,7 +137,11 @@ class Scheduler:
             self._assembly.eval_runner, self._parts.agent, self._parts.normalised_actor
         )
         marks.evaluated_at, marks.eval_return = stats.steps, evaluation.mean_return
-        stats.emit(Evaluated(stats.steps, stats.time, metrics_of(evaluation)))
+        view = self._assembly.view
+        marks.policy_metrics = dict(view.environment.policy_metrics(view))
+        stats.emit(
+            Evaluated(stats.steps, stats.time, metrics_of(evaluation) | marks.policy_metrics)
+        )
         # Among equals the later policy wins: it has had more training.
         if marks.best_return is None or evaluation.mean_return >= marks.best_return:
             marks.best_return = evaluation.mean_return
@@ -197,6 +202,7 @@ class Scheduler:
             eval_return=self._marks.eval_return,
             best_return=self._marks.best_return,
             policy_sha256=sha256(policy),
+            policy_metrics=self._marks.policy_metrics,
             outputs={
                 label: str(path).removeprefix(f"{self._folder.path}/")
                 for logger in stats.loggers.values()

@@ -38,6 +38,8 @@ class Summary:
     best_return: float | None = None
     policy_sha256: str | None = None
     outputs: dict[str, str] = field(default_factory=dict)  # relative to the run folder
+    # From `Environment.policy_metrics`, at the latest evaluation.
+    policy_metrics: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
