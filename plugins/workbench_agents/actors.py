@@ -11,26 +11,30 @@ from workbench_agents.networks.base import Network, Parameters
 if TYPE_CHECKING:
     import torch
 
-LOG_SQRT_TAU = 0.5 * math.log(math.tau)
+LOG_SQRT_2PI = 0.5 * math.log(math.tau)
 
 
 class NetworkActor(Actor):
-    """Acts with no chance. Its outputs are the action, or score the discrete actions."""
+    """A deterministic policy: the network's outputs are the action, or the actions' scores."""
 
     def __init__(self, network: Network, discrete: bool = False) -> None:
         self.network, self.discrete = network, discrete
 
-    def likeliest(self, xp: Any, outputs: Any) -> Any:
-        """The deterministic actions. `xp` is numpy, or torch for an export."""
+    def deterministic_actions(self, xp: Any, outputs: Any) -> Any:
+        """(batch,) indices or (batch, action_size) floats. `xp` is numpy, or torch to export."""
         return outputs.argmax(1) if self.discrete else outputs
 
-    def sampled(self, outputs: Array, rng: np.random.Generator) -> Array:
-        actions: Array = self.likeliest(np, outputs)
+    def sampled_actions(self, outputs: Array, rng: np.random.Generator) -> Array:
+        actions: Array = self.deterministic_actions(np, outputs)
         return actions
 
     def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
         outputs = self.network(observations)
-        return self.likeliest(np, outputs) if deterministic else self.sampled(outputs, rng)
+        return (
+            self.deterministic_actions(np, outputs)
+            if deterministic
+            else self.sampled_actions(outputs, rng)
+        )
 
     def state(self) -> State:
         return self.network.weights()
@@ -41,13 +45,15 @@ class NetworkActor(Actor):
     def to_torch(self) -> "torch.nn.Module":
         import torch
 
-        from workbench_agents.networks.autograd import Headed
+        from workbench_agents.networks.autograd import PolicyModule, as_module
 
-        return Headed(self.network.to_torch(), lambda outputs: self.likeliest(torch, outputs))
+        return PolicyModule(
+            as_module(self.network), lambda outputs: self.deterministic_actions(torch, outputs)
+        )
 
 
 class StochasticActor(NetworkActor):
-    """A softmax over discrete actions, or a Gaussian whose spread does not depend on the state."""
+    """A categorical policy, or a Gaussian one with a state-independent standard deviation."""
 
     def __init__(self, network: Network, discrete: bool, action_size: int, std: float) -> None:
         super().__init__(network, discrete)
@@ -55,9 +61,9 @@ class StochasticActor(NetworkActor):
             np.full(0 if discrete else action_size, math.log(std), np.float32)
         )
 
-    def sampled(self, outputs: Array, rng: np.random.Generator) -> Array:
+    def sampled_actions(self, outputs: Array, rng: np.random.Generator) -> Array:
         if self.discrete:
-            return super().sampled(outputs + rng.gumbel(size=outputs.shape), rng)
+            return super().sampled_actions(outputs + rng.gumbel(size=outputs.shape), rng)
         noise = rng.standard_normal(outputs.shape, np.float32)
         actions: Array = outputs + np.exp(self.log_std.values) * noise
         return actions

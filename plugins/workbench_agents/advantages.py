@@ -1,4 +1,4 @@
-"""How much better than expected each action turned out."""
+"""Advantage estimation."""
 
 import itertools
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench import Array, Trajectory
 
-_STEPS_A_FEATURE = 5
+_MIN_STEPS_PER_FEATURE = 5
 
 
 def discounted_sums(values: Array, factor: float) -> Array:
@@ -19,13 +19,16 @@ def discounted_sums(values: Array, factor: float) -> Array:
 def generalised_advantages(
     rewards: Array, values: Array, bootstrap: bool, gamma: float, gae_lambda: float
 ) -> Array:
-    """GAE (Schulman et al., 2016). `values` has one more entry, which counts only to bootstrap."""
-    following = np.append(values[1:-1], values[-1] if bootstrap else 0)
-    return discounted_sums(rewards + gamma * following - values[:-1], gamma * gae_lambda)
+    """GAE (Schulman et al., 2016): (steps,) advantages from (steps,) rewards.
+
+    `values` is (steps + 1,), and its last entry counts only if `bootstrap`.
+    """
+    next_values = np.append(values[1:-1], values[-1] if bootstrap else 0)
+    return discounted_sums(rewards + gamma * next_values - values[:-1], gamma * gae_lambda)
 
 
 def standardised(advantages: Array) -> Array:
-    """One sample has no spread, and is left as it is."""
+    """With mean 0 and standard deviation 1. A single sample is left as it is."""
     if len(advantages) < 2:
         return advantages
     result: Array = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
@@ -43,7 +46,7 @@ def linear_baseline_advantages(
     powers = np.hstack([observations, observations**2])
     # What a state is worth depends on how much of the episode is left.
     features = np.hstack([powers, powers * times, times ** np.arange(4)])
-    if len(features) < _STEPS_A_FEATURE * features.shape[1]:
+    if len(features) < _MIN_STEPS_PER_FEATURE * features.shape[1]:
         # So many features would fit the returns themselves, and leave no advantage to learn from.
         features = times ** np.arange(4)
     returns = np.concatenate([discounted_sums(episode.rewards, gamma) for episode in episodes])

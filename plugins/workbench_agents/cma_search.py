@@ -17,12 +17,12 @@ with warnings.catch_warnings():
     import cma
 
 
-def usual_population(dimensions: int) -> int:
+def default_population(dimensions: int) -> int:
     return 4 + int(3 * math.log(dimensions))
 
 
-class Search:
-    """Maximises. A diagonal search keeps a scale for each dimension and no correlations."""
+class CMASearch:
+    """CMA-ES that maximises. If `diagonal`, it is sep-CMA-ES, with a diagonal covariance."""
 
     def __init__(self, mean: Array, sigma: float, population: int, diagonal: bool) -> None:
         self.state: State = {
@@ -35,11 +35,13 @@ class Search:
         self._asked: list[Array] = []
 
     def ask(self, rng: np.random.Generator) -> list[Array]:
+        """A population of float64 (dimensions,) candidates."""
         self._strategy = self._build(rng)
         self._asked = list(self._strategy.ask())
         return self._asked
 
     def tell(self, returns: Array) -> None:
+        """Update the distribution from the (population,) returns of the last `ask`."""
         strategy = self._strategy
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -58,8 +60,8 @@ class Search:
             self.state["covariance"] = strategy.sm.C
 
     @property
-    def spread(self) -> float:
-        """The mean standard deviation of the candidates."""
+    def mean_std(self) -> float:
+        """The search distribution's standard deviation, averaged over dimensions."""
         return float(np.mean(self._strategy.stds))
 
     def _build(self, rng: np.random.Generator) -> Any:

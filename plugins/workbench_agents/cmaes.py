@@ -7,36 +7,44 @@ from pydantic import Field
 
 from workbench import AgentContext, Array, Count, EvolutionAgent, EvolutionOptions, Metrics, State
 from workbench_agents.actors import NetworkActor
-from workbench_agents.cma_search import Search, usual_population
+from workbench_agents.cma_search import CMASearch, default_population
 from workbench_agents.networks import Width
 from workbench_agents.networks.mlp import Mlp, named_layers
 
 # A full covariance costs the cube of this a generation, and the square in generations to learn.
-MOST_WEIGHTS_FOR_FULL = 200
-_MOST_DOUBLINGS = 3
-_SPREAD_RANGE = (1e-6, 1e3)  # as multiples of the first
+MAX_WEIGHTS_FOR_FULL = 200
+_MAX_DOUBLINGS = 3
+_STD_RANGE = (1e-6, 1e3)  # as multiples of the initial σ
 
 
 class CMAESOptions(EvolutionOptions):
-    hidden: list[Width] = Field([], description="Widths of tanh layers; none makes it linear.")
-    sigma: float = Field(0.5, gt=0, description="The first spread of the weights.")
+    """The options of `cmaes`."""
+
+    hidden: list[Width] = Field(
+        [], description="Hidden layer sizes, with tanh; [] is a linear policy."
+    )
+    sigma: float = Field(
+        0.5, gt=0, description="Initial step size σ, the standard deviation of the weights."
+    )
     population: Count | None = Field(
-        None, ge=4, le=100_000, description="Candidates a generation; unset, 4 + 3 ln(weights)."
+        None, ge=4, le=100_000, description="Population size λ; unset, 4 + 3 ln(weights)."
     )
     diagonal: bool | None = Field(
         None,
-        description=f"Learn no correlations; unset, so above {MOST_WEIGHTS_FOR_FULL} weights.",
+        description="Use a diagonal covariance (sep-CMA-ES); unset, true above "
+        f"{MAX_WEIGHTS_FOR_FULL} weights.",
     )
     patience: Count = Field(
         30,
-        description="Generations that must beat as many before them, or it restarts; 0 is never.",
+        description="Restart when the last N generations are no better than the N before; 0 "
+        "never restarts.",
     )
 
 
 class CMAES(EvolutionAgent):
-    """Searches a policy's weights. Its policy is the mean of the search, never a lucky sample.
+    """CMA-ES over a policy's weights. The policy is the distribution's mean, never a sample.
 
-    When it stalls it starts again around that mean, with the first spread and twice the population.
+    When it stalls it restarts at that mean, with the initial σ and twice the population (IPOP).
     """
 
     Options = CMAESOptions
@@ -48,7 +56,7 @@ class CMAES(EvolutionAgent):
         self.network = Mlp(sizes, "tanh", context.rng, gain=0)
         self.actor = NetworkActor(self.network, context.discrete)
         self.restarts = 0
-        self.search: Search | None = None
+        self.search: CMASearch | None = None
         self._medians: list[float] = []
 
     def ask(self) -> list[State]:
@@ -64,22 +72,22 @@ class CMAES(EvolutionAgent):
             search.tell(returns)
             self.network.values[:] = search.state["mean"]
         self._medians = [*self._medians, float(np.median(returns))][-2 * self.options.patience :]
-        metrics = {"spread": search.spread, "population": len(returns), "restarts": self.restarts}
-        if self.options.patience and self._has_stalled(search.spread):
+        metrics = {"spread": search.mean_std, "population": len(returns), "restarts": self.restarts}
+        if self.options.patience and self._has_stalled(search.mean_std):
             self.restarts += 1
             self.search, self._medians = None, []
         return metrics
 
-    def _new_search(self) -> Search:
+    def _new_search(self) -> CMASearch:
         options: CMAESOptions = self.options
         weights = len(self.network.values)
-        population = options.population or usual_population(weights)
-        diagonal = weights > MOST_WEIGHTS_FOR_FULL if options.diagonal is None else options.diagonal
-        doublings = min(self.restarts, _MOST_DOUBLINGS)
-        return Search(self.network.values, options.sigma, population << doublings, diagonal)
+        population = options.population or default_population(weights)
+        diagonal = weights > MAX_WEIGHTS_FOR_FULL if options.diagonal is None else options.diagonal
+        doublings = min(self.restarts, _MAX_DOUBLINGS)
+        return CMASearch(self.network.values, options.sigma, population << doublings, diagonal)
 
-    def _has_stalled(self, spread: float) -> bool:
-        if not _SPREAD_RANGE[0] < spread / self.options.sigma < _SPREAD_RANGE[1]:
+    def _has_stalled(self, std: float) -> bool:
+        if not _STD_RANGE[0] < std / self.options.sigma < _STD_RANGE[1]:
             return True
         half = self.options.patience
         earlier, later = self._medians[:half], self._medians[half:]

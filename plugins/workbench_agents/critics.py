@@ -1,95 +1,69 @@
-"""What the gradient agents share: saving their parts, and twin critics."""
+"""The Q networks of the actor-critic agents."""
 
-from abc import abstractmethod
-from collections.abc import Mapping
 from functools import reduce
 
 import numpy as np
 
-from workbench import Agent, AgentContext, Array, Batch, Metrics, State
+from workbench import AgentContext, Array, Batch, Metrics
 from workbench_agents.networks import NetworkOptions, make_network
 from workbench_agents.networks.base import Parameters
 
 
-class Learner(Agent):
-    """An agent whose state is its `parts`, their optimisers and a count of updates."""
-
-    updates = 0
-
-    @abstractmethod
-    def parts(self) -> Mapping[str, Parameters]: ...
-
-    def state(self) -> State:
-        state: State = {
-            name: {"weights": part.weights(), "adam": part.optimiser_state()}
-            for name, part in self.parts().items()
-        }
-        return state | {"updates": self.updates}
-
-    def load_state(self, state: State) -> None:
-        self.updates = state["updates"]
-        for name, part in self.parts().items():
-            part.load_weights(state[name]["weights"])
-            part.load_optimiser_state(state[name]["adam"])
-
-
-def annealed(progress: float, anneal: bool) -> float:
-    """The share of a rate that is left: with `anneal`, it falls to a tenth over the horizon."""
-    return 1 - 0.9 * progress * anneal
-
-
 class Critics:
-    """Q networks with their slow targets. The lowest of them is taken, against overestimates.
+    """Q networks and their target networks. Their minimum is used (clipped double Q-learning).
 
-    A value can have several `parts`, in columns. The first holds the rewards.
+    Each can have several `outputs`, one value function a column. Rewards go to the first.
     """
 
     def __init__(
-        self, options: NetworkOptions, context: AgentContext, count: int, parts: int = 1
+        self, options: NetworkOptions, context: AgentContext, count: int, outputs: int = 1
     ) -> None:
         self.networks = [
-            make_network(options, context, parts, context.action_size) for _ in range(count)
+            make_network(options, context, outputs, context.action_size) for _ in range(count)
         ]
         self.targets = [network.copy() for network in self.networks]
 
-    def target_value(self, observations: Array, actions: Array) -> Array:
-        lowest: Array = reduce(np.minimum, [each(observations, actions) for each in self.targets])
-        return lowest
+    def target_q(self, observations: Array, actions: Array) -> Array:
+        """The minimum over the target networks: float32 (batch, outputs)."""
+        min_q: Array = reduce(np.minimum, [each(observations, actions) for each in self.targets])
+        return min_q
 
-    def fit(
-        self, batch: Batch, next_values: Array, rate: float, huber: float | None = None
+    def update(
+        self, batch: Batch, next_values: Array, learning_rate: float, huber: float | None = None
     ) -> Metrics:
-        """One step on half the squared Bellman error, which past `huber` grows linearly."""
-        wanted, loss = batch.discounts[:, None] * next_values, 0.0
-        wanted[:, 0] += batch.rewards
-        weights = batch.weights[:, None] / len(wanted)
+        """One Adam step on half the squared TD error, or on the Huber loss with δ = `huber`.
+
+        `next_values` is float32 (batch, outputs).
+        """
+        td_target, loss = batch.discounts[:, None] * next_values, 0.0
+        td_target[:, 0] += batch.rewards
+        weights = batch.weights[:, None] / len(td_target)
         for network in self.networks:
-            values = network.forward(batch.observations, batch.actions)
-            errors = values - wanted
-            gradient = weights * (errors.clip(-huber, huber) if huber else errors)
-            network.backward(gradient)
-            network.step(rate)
-            batch.errors[:] += np.abs(errors[:, 0]) / len(self.networks)
-            loss += float(np.vdot(gradient, errors)) / len(self.networks)
-        return {"loss/critic": loss, "value": float(values[:, 0].sum()) / len(values)}
+            q = network.forward(batch.observations, batch.actions)
+            td_errors = q - td_target
+            grad_q = weights * (td_errors.clip(-huber, huber) if huber else td_errors)
+            network.backward(grad_q)
+            network.step(learning_rate)
+            batch.errors[:] += np.abs(td_errors[:, 0]) / len(self.networks)
+            loss += float(np.vdot(grad_q, td_errors)) / len(self.networks)
+        return {"loss/critic": loss, "value": float(q[:, 0].sum()) / len(q)}
 
-    def value_and_slope(
-        self, observations: Array, actions: Array, count: int
-    ) -> tuple[Array, Array]:
-        """The first `count` critics' lowest parts, summed, and their gradient for the action."""
+    def q_and_dq_da(self, observations: Array, actions: Array, count: int) -> tuple[Array, Array]:
+        """The minimum Q of the first `count` critics, summed over outputs, and its gradient ∂Q/∂a.
+
+        They are float32 (batch,) and (batch, action_size).
+        """
         networks = self.networks[:count]
-        values = np.array([network.forward(observations, actions) for network in networks])
-        lowest = values.argmin(0)
-        slopes = [
-            network.action_gradient(lowest == index) for index, network in enumerate(networks)
-        ]
-        return values.min(0).sum(1), reduce(np.add, slopes)
+        q = np.array([network.forward(observations, actions) for network in networks])
+        lowest = q.argmin(0)
+        dq_da = [network.action_gradient(lowest == index) for index, network in enumerate(networks)]
+        return q.min(0).sum(1), reduce(np.add, dq_da)
 
-    def move_targets(self, share: float) -> None:
+    def update_targets(self, tau: float) -> None:
         for target, network in zip(self.targets, self.networks, strict=True):
-            target.follow(network, share)
+            target.polyak_update(network, tau)
 
-    def parts(self) -> dict[str, Parameters]:
+    def parameter_groups(self) -> dict[str, Parameters]:
         groups = {"critic": self.networks, "target": self.targets}
         return {
             f"{name}{i}": each for name, group in groups.items() for i, each in enumerate(group)

@@ -13,38 +13,54 @@ from torch.distributions import Categorical, Distribution, Independent, Normal, 
 from workbench import Actor, AgentContext, MetaAgent, MetaOptions, Metrics, Trajectory
 from workbench_agents.actors import StochasticActor
 from workbench_agents.advantages import linear_baseline_advantages
-from workbench_agents.learner import annealed
 from workbench_agents.networks import Width
 from workbench_agents.networks.autograd import run_mlp
 from workbench_agents.networks.mlp import Mlp
-from workbench_agents.trust_region import backtrack, natural_step
+from workbench_agents.schedules import anneal_factor
+from workbench_agents.trust_region import line_search, natural_gradient_step
 
 # The curvature only aims the step, whose true KL is then checked, so a sample of steps will do.
 _CURVATURE_STEPS = 400
 
 
 class MAMLOptions(MetaOptions):
-    hidden: list[Width] = Field([64, 64], description="Widths of the hidden layers.")
-    activation: Literal["relu", "tanh"] = Field("relu", description="Of the hidden layers.")
-    gamma: float = Field(0.99, ge=0, le=1, description="Discount factor.")
-    gae_lambda: float = Field(1.0, ge=0, le=1, description="Of the advantages.")
-    inner_rate: float = Field(0.1, gt=0, description="Size of an adaptation step.")
-    later_rate: float = Field(
-        0.5, gt=0, description="Share of that size for steps beyond those trained for."
+    """The options of `maml`."""
+
+    hidden: list[Width] = Field([64, 64], description="Hidden layer sizes.")
+    activation: Literal["relu", "tanh"] = Field(
+        "relu", description="Activation function of the hidden layers."
     )
-    max_kl: float = Field(0.01, gt=0, description="Trust region of the outer step.")
-    anneal: bool = Field(False, description="Shrink that region to a tenth over the horizon.")
-    first_order: bool = Field(False, description="Leave out the adaptation's second derivatives.")
-    std: float = Field(1.0, gt=0, description="The first spread of continuous actions.")
+    gamma: float = Field(0.99, ge=0, le=1, description="Discount factor γ.")
+    gae_lambda: float = Field(
+        1.0, ge=0, le=1, description="GAE's λ, which trades bias for variance."
+    )
+    inner_rate: float = Field(
+        0.1, gt=0, description="Inner-loop learning rate α, the size of an adaptation step."
+    )
+    later_rate: float = Field(
+        0.5, gt=0, description="Multiplier of α for adaptation steps beyond those trained for."
+    )
+    max_kl: float = Field(
+        0.01, gt=0, description="TRPO's KL divergence limit δ for the outer step."
+    )
+    anneal: bool = Field(
+        False, description="Anneal the KL limit linearly to a tenth over the horizon."
+    )
+    first_order: bool = Field(
+        False, description="First-order MAML: leave out the adaptation's second derivatives."
+    )
+    std: float = Field(1.0, gt=0, description="Initial standard deviation σ of continuous actions.")
 
 
 class Steps(NamedTuple):
+    """The steps of one task's episodes, one a row."""
+
     observations: Tensor
     actions: Tensor
     advantages: Tensor
     log_probs: Tensor  # under the policy that took the actions
 
-    def thinned(self, rng: np.random.Generator) -> "Steps":
+    def subsampled(self, rng: np.random.Generator) -> "Steps":
         rows = torch.from_numpy(rng.permutation(len(self.actions))[:_CURVATURE_STEPS])
         return Steps(*(each[rows] for each in self))
 
@@ -90,21 +106,21 @@ class MAML(MetaAgent):
                 kl += float(kl_divergence(old, new).mean())
             return gain / len(samples), kl / len(samples)
 
-        kl = torch.stack([self._kl_from_itself(start, rounds) for rounds, _ in samples]).mean()
-        max_kl = options.max_kl * annealed(progress, options.anneal)
-        full_step = natural_step(start, gradient, kl, max_kl)
-        reached, gained, moved = backtrack(start, full_step, gain_and_kl, max_kl)
+        kl = torch.stack([self._self_kl(start, rounds) for rounds, _ in samples]).mean()
+        max_kl = options.max_kl * anneal_factor(progress, options.anneal)
+        full_step = natural_gradient_step(start, gradient, kl, max_kl)
+        reached, gained, moved = line_search(start, full_step, gain_and_kl, max_kl)
         _assign(self.actor, reached)
         entropy = float(torch.stack([old.entropy().mean() for _, old in samples]).mean())
         return {"gain": gained, "kl": moved, "entropy": entropy, "gradient": float(gradient.norm())}
 
-    def steps(self, episodes: Sequence[Trajectory], played_by: Tensor) -> Steps:
+    def steps(self, episodes: Sequence[Trajectory], behaviour: Tensor) -> Steps:
         options: MAMLOptions = self.options
         advantages = linear_baseline_advantages(episodes, options.gamma, options.gae_lambda)
         seen = np.concatenate([episode.observations[:-1] for episode in episodes])
         observations = torch.from_numpy(seen).flatten(1)
         actions = torch.from_numpy(np.concatenate([episode.actions for episode in episodes]))
-        log_probs = self.policy(played_by.detach(), observations).log_prob(actions)
+        log_probs = self.policy(behaviour.detach(), observations).log_prob(actions)
         return Steps(observations, actions, torch.from_numpy(advantages).float(), log_probs)
 
     def policy(self, parameters: Tensor, observations: Tensor) -> Distribution:
@@ -128,9 +144,9 @@ class MAML(MetaAgent):
             parameters = self.inner_step(parameters, steps, step, second_order)
         return parameters
 
-    def _kl_from_itself(self, start: Tensor, rounds: Sequence[Steps]) -> Tensor:
+    def _self_kl(self, start: Tensor, rounds: Sequence[Steps]) -> Tensor:
         """Zero, but its second derivative is the adapted policy's Fisher matrix."""
-        rounds = [steps.thinned(self.context.rng) for steps in rounds]
+        rounds = [steps.subsampled(self.context.rng) for steps in rounds]
         adapted = self.adapted(start, rounds, not self.options.first_order)
         old, new = (
             self.policy(each, rounds[-1].observations) for each in (adapted.detach(), adapted)

@@ -15,34 +15,49 @@ from workbench import (
     OnPolicyOptions,
     Trajectory,
 )
-from workbench_agents.actors import LOG_SQRT_TAU, StochasticActor
+from workbench_agents.actors import LOG_SQRT_2PI, StochasticActor
 from workbench_agents.advantages import generalised_advantages, standardised
-from workbench_agents.learner import Learner, annealed
+from workbench_agents.gradient_agent import GradientAgent
 from workbench_agents.networks import NetworkOptions, Width, make_network
 from workbench_agents.networks.base import Parameters, clip_gradients
+from workbench_agents.schedules import anneal_factor
 
 _LARGEST_LOG_RATIO = 20
 
 
 class PPOOptions(NetworkOptions, OnPolicyOptions):
-    hidden: list[Width] = Field([64, 64], description="Widths of the hidden layers.")
-    activation: Literal["relu", "tanh"] = Field("tanh", description="Of the hidden layers.")
-    learning_rate: float = Field(3e-4, gt=0, description="Of Adam.")
-    anneal: bool = Field(False, description="Lower the rate and clip to a tenth over the horizon.")
-    epochs: Count = Field(10, ge=1, description="Passes over a rollout; 1 for A2C.")
-    batch_size: Count = Field(64, description="Steps in a minibatch; 0, for A2C, is all of them.")
-    clip: float = Field(
-        0.2, gt=0, description="Change in an action's odds beyond which no more pays."
+    """The options of `ppo`."""
+
+    hidden: list[Width] = Field([64, 64], description="Hidden layer sizes.")
+    activation: Literal["relu", "tanh"] = Field(
+        "tanh", description="Activation function of the hidden layers."
     )
-    gae_lambda: float = Field(0.95, ge=0, le=1, description="Of the advantages; 1 for A2C.")
-    normalize_advantages: bool = Field(True, description="In each minibatch; false for A2C.")
-    entropy_weight: float = Field(0.0, ge=0, description="Of the entropy bonus.")
-    value_weight: float = Field(0.5, ge=0, description="Of the value's squared error.")
-    max_gradient_norm: float = Field(0.5, gt=0, description="Of all gradients together.")
-    std: float = Field(1.0, gt=0, description="The first spread of continuous actions.")
+    learning_rate: float = Field(3e-4, gt=0, description="Adam's learning rate.")
+    anneal: bool = Field(
+        False,
+        description="Anneal the learning rate and the clip range linearly to a tenth over the "
+        "horizon.",
+    )
+    epochs: Count = Field(10, ge=1, description="Epochs over each rollout; 1 for A2C.")
+    batch_size: Count = Field(64, description="Minibatch size; 0, for A2C, is the whole rollout.")
+    clip: float = Field(0.2, gt=0, description="PPO's clip range ε for the probability ratio.")
+    gae_lambda: float = Field(
+        0.95, ge=0, le=1, description="GAE's λ, which trades bias for variance; 1 for A2C."
+    )
+    normalize_advantages: bool = Field(
+        True, description="Normalise the advantages in each minibatch; false for A2C."
+    )
+    entropy_weight: float = Field(0.0, ge=0, description="Entropy coefficient in the loss.")
+    value_weight: float = Field(0.5, ge=0, description="Value function coefficient in the loss.")
+    max_gradient_norm: float = Field(
+        0.5, gt=0, description="Gradient clipping: the maximum global norm."
+    )
+    std: float = Field(1.0, gt=0, description="Initial standard deviation σ of continuous actions.")
 
 
-class Steps(NamedTuple):
+class Samples(NamedTuple):
+    """Steps of a rollout, one a row, with what the behaviour policy and critic made of them."""
+
     observations: Array
     actions: Array
     log_probs: Array
@@ -51,35 +66,39 @@ class Steps(NamedTuple):
 
 
 class Categorical:
+    """A categorical distribution from (batch, actions) logits, at the given actions."""
+
     def __init__(self, logits: Array, actions: Array) -> None:
         shifted = logits - logits.max(1, keepdims=True)
-        self._logs = shifted - np.log(np.exp(shifted).sum(1, keepdims=True))
-        self._probs, self._chosen = np.exp(self._logs), (np.arange(len(actions)), actions)
-        self.log_probs = self._logs[self._chosen]
-        self.entropies = -(self._probs * self._logs).sum(1)
+        self._all_log_probs = shifted - np.log(np.exp(shifted).sum(1, keepdims=True))
+        self._probs, self._chosen = np.exp(self._all_log_probs), (np.arange(len(actions)), actions)
+        self.log_probs = self._all_log_probs[self._chosen]
+        self.entropies = -(self._probs * self._all_log_probs).sum(1)
 
-    def gradients(self, by_log_prob: Array, by_entropy: float) -> tuple[Array, Array]:
+    def gradients(self, grad_log_prob: Array, grad_entropy: float) -> tuple[Array, Array]:
         """A loss's gradients for the outputs and the log stds, of which there are none."""
-        surprises = self._logs + self.entropies[:, None]
-        by_logit = -self._probs * (by_log_prob[:, None] + by_entropy * surprises)
-        by_logit[self._chosen] += by_log_prob
-        return by_logit, np.empty(0)
+        centred_logs = self._all_log_probs + self.entropies[:, None]
+        grad_logit = -self._probs * (grad_log_prob[:, None] + grad_entropy * centred_logs)
+        grad_logit[self._chosen] += grad_log_prob
+        return grad_logit, np.empty(0)
 
 
 class Gaussian:
+    """A diagonal Gaussian from (batch, action_size) means, at the given actions."""
+
     def __init__(self, means: Array, log_std: Array, actions: Array) -> None:
         self._std = np.exp(log_std)
         self._noise = (actions - means) / self._std
-        self.log_probs = (-0.5 * self._noise**2 - log_std - LOG_SQRT_TAU).sum(1)
-        self.entropies = np.full(len(means), np.sum(log_std + LOG_SQRT_TAU + 0.5))
+        self.log_probs = (-0.5 * self._noise**2 - log_std - LOG_SQRT_2PI).sum(1)
+        self.entropies = np.full(len(means), np.sum(log_std + LOG_SQRT_2PI + 0.5))
 
-    def gradients(self, by_log_prob: Array, by_entropy: float) -> tuple[Array, Array]:
-        by_log_std = by_log_prob @ (self._noise**2 - 1) + by_entropy * len(by_log_prob)
-        return by_log_prob[:, None] * self._noise / self._std, by_log_std
+    def gradients(self, grad_log_prob: Array, grad_entropy: float) -> tuple[Array, Array]:
+        grad_log_std = grad_log_prob @ (self._noise**2 - 1) + grad_entropy * len(grad_log_prob)
+        return grad_log_prob[:, None] * self._noise / self._std, grad_log_std
 
 
-class PPO(Learner, OnPolicyAgent):
-    """Policy gradients with a clipped ratio and GAE. With the settings that say so, it is A2C."""
+class PPO(GradientAgent, OnPolicyAgent):
+    """Policy gradients with a clipped surrogate objective and GAE. It covers A2C."""
 
     Options = PPOOptions
     actor: StochasticActor
@@ -94,17 +113,17 @@ class PPO(Learner, OnPolicyAgent):
 
     def update(self, rollout: Sequence[Trajectory], progress: float) -> list[Metrics]:
         options: PPOOptions = self.options
-        steps = Steps(*map(np.concatenate, zip(*map(self._steps, rollout), strict=True)))
-        count, scale = len(steps.actions), annealed(progress, options.anneal)
+        samples = Samples(*map(np.concatenate, zip(*map(self._samples, rollout), strict=True)))
+        count, scale = len(samples.actions), anneal_factor(progress, options.anneal)
         # Minibatches of nearly equal size, so that a remainder of one step never makes its own.
         minibatches = max(1, round(count / (options.batch_size or count)))
         return [
-            self._learn(Steps(*(each[rows] for each in steps)), scale)
+            self._update_minibatch(Samples(*(each[rows] for each in samples)), scale)
             for _ in range(options.epochs)
             for rows in np.array_split(self.context.rng.permutation(count), minibatches)
         ]
 
-    def _steps(self, trajectory: Trajectory) -> Steps:
+    def _samples(self, trajectory: Trajectory) -> Samples:
         options: PPOOptions = self.options
         values, observations = (
             self.critic(trajectory.observations)[:, 0],
@@ -114,7 +133,7 @@ class PPO(Learner, OnPolicyAgent):
             trajectory.rewards, values, not trajectory.terminated, options.gamma, options.gae_lambda
         ).astype(np.float32)
         log_probs = self._distribution(self.policy(observations), trajectory.actions).log_probs
-        return Steps(
+        return Samples(
             observations, trajectory.actions, log_probs, advantages, advantages + values[:-1]
         )
 
@@ -123,35 +142,45 @@ class PPO(Learner, OnPolicyAgent):
             return Categorical(outputs, actions)
         return Gaussian(outputs, self.actor.log_std.values, actions)
 
-    def _learn(self, steps: Steps, scale: float) -> Metrics:
+    def _update_minibatch(self, samples: Samples, scale: float) -> Metrics:
         options: PPOOptions = self.options
-        size, clip, advantages = len(steps.actions), options.clip * scale, steps.advantages
+        size, clip, advantages = len(samples.actions), options.clip * scale, samples.advantages
         if options.normalize_advantages:
             advantages = standardised(advantages)
 
         # The actor's loss is minus the mean of min(ratio * A, clipped ratio * A) and the entropy.
-        distribution = self._distribution(self.policy.forward(steps.observations), steps.actions)
-        log_ratios = np.minimum(distribution.log_probs - steps.log_probs, _LARGEST_LOG_RATIO)
+        distribution = self._distribution(
+            self.policy.forward(samples.observations), samples.actions
+        )
+        log_ratios = np.minimum(distribution.log_probs - samples.log_probs, _LARGEST_LOG_RATIO)
         ratios = np.exp(log_ratios)
-        gains, capped = ratios * advantages, ratios.clip(1 - clip, 1 + clip) * advantages
-        by_log_prob, by_entropy = -gains * (gains <= capped) / size, -options.entropy_weight / size
-        by_output, self.actor.log_std.gradient[:] = distribution.gradients(by_log_prob, by_entropy)
-        self.policy.backward(by_output)
+        surrogate, clipped_surrogate = (
+            ratios * advantages,
+            ratios.clip(1 - clip, 1 + clip) * advantages,
+        )
+        grad_log_prob, grad_entropy = (
+            -surrogate * (surrogate <= clipped_surrogate) / size,
+            -options.entropy_weight / size,
+        )
+        grad_output, self.actor.log_std.gradient[:] = distribution.gradients(
+            grad_log_prob, grad_entropy
+        )
+        self.policy.backward(grad_output)
 
-        errors = self.critic.forward(steps.observations) - steps.returns[:, None]
+        errors = self.critic.forward(samples.observations) - samples.returns[:, None]
         self.critic.backward(2 * options.value_weight * errors / size)
-        parts = list(self.parts().values())
-        clip_gradients(parts, options.max_gradient_norm)
-        for part in parts:
-            part.step(options.learning_rate * scale)
+        groups = list(self.parameter_groups().values())
+        clip_gradients(groups, options.max_gradient_norm)
+        for group in groups:
+            group.step(options.learning_rate * scale)
         return {
-            "loss/actor": -float(np.minimum(gains, capped).mean()),
+            "loss/actor": -float(np.minimum(surrogate, clipped_surrogate).mean()),
             "loss/critic": float(np.mean(errors**2)),
             "entropy": float(distribution.entropies.mean()),
             "kl": float(np.mean(ratios - 1 - log_ratios)),
-            "clipped": float(np.mean(gains > capped)),
+            "clipped": float(np.mean(surrogate > clipped_surrogate)),
             "learning_rate": options.learning_rate * scale,
         }
 
-    def parts(self) -> dict[str, Parameters]:
+    def parameter_groups(self) -> dict[str, Parameters]:
         return {"policy": self.policy, "log_std": self.actor.log_std, "critic": self.critic}

@@ -19,6 +19,8 @@ from workbench import (
 
 
 class RandomActor(Actor):
+    """A uniform policy over the action space."""
+
     def __init__(self, action_size: int, discrete: bool) -> None:
         self._size, self._discrete = action_size, discrete
 
@@ -35,7 +37,11 @@ class RandomActor(Actor):
 
 
 class RandomOptions(OnPolicyOptions):
-    rollout: Count = Field(500, ge=1, description="Steps between waits for late rewards.")
+    """The options of `random`."""
+
+    rollout: Count = Field(
+        500, ge=1, description="Rollout length: steps between waits for late rewards."
+    )
 
 
 class Random(OnPolicyAgent):

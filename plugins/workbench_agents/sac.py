@@ -7,62 +7,75 @@ import numpy as np
 from pydantic import Field
 
 from workbench import AgentContext, Array, Batch, Metrics, OffPolicyAgent, OffPolicyOptions
-from workbench_agents.actors import LOG_SQRT_TAU, NetworkActor
-from workbench_agents.learner import Critics, Learner, annealed
+from workbench_agents.actors import LOG_SQRT_2PI, NetworkActor
+from workbench_agents.critics import Critics
+from workbench_agents.gradient_agent import GradientAgent
 from workbench_agents.networks import NetworkOptions, make_network
 from workbench_agents.networks.base import Parameters
+from workbench_agents.schedules import anneal_factor
 
 LOG_STD_RANGE = (-10, 2)
-# Keeps the logarithm of tanh's slope finite at the edge of the box.
-SLOPE_FLOOR = 1e-6
+# Keeps the logarithm of tanh's derivative finite at the edge of the box.
+TANH_EPSILON = 1e-6
 
 
 class SACOptions(NetworkOptions, OffPolicyOptions):
-    learning_rate: float = Field(3e-4, gt=0, description="Of Adam, for every part.")
-    anneal: bool = Field(False, description="Lower the rate to a tenth over the horizon.")
+    """The options of `sac`."""
+
+    learning_rate: float = Field(
+        3e-4, gt=0, description="Adam's learning rate, for the actor, the critics and α."
+    )
+    anneal: bool = Field(
+        False, description="Anneal the learning rate linearly to a tenth over the horizon."
+    )
     tau: float = Field(
-        0.005, gt=0, le=1, description="Share by which the targets follow an update."
+        0.005, gt=0, le=1, description="Polyak averaging coefficient τ of the target networks."
     )
     huber: float | None = Field(
-        None, gt=0, description="A critic's errors pull no harder than one of this size."
+        None, gt=0, description="Threshold δ of a Huber loss for the critics; unset, squared error."
     )
-    temperature: float = Field(1.0, gt=0, description="The first weight of entropy.")
+    temperature: float = Field(1.0, gt=0, description="Initial entropy coefficient α.")
     target_entropy: float | None = Field(
-        None, description="What the temperature steers to; unset, minus the number of actions."
+        None, description="Target entropy that α is tuned to; unset, minus the action dimension."
     )
     cooldown: float = Field(
-        0, ge=0, lt=1, description="Last share of the horizon, in which the temperature falls 80%."
+        0,
+        ge=0,
+        lt=1,
+        description="Final fraction of the horizon, over which α is not tuned and decays by 80%.",
     )
 
 
-class Sample(NamedTuple):
+class SquashedSample(NamedTuple):
     """Actions tanh(mean + std * noise), with what their gradients need."""
 
     actions: Array
     log_probs: Array
     offsets: Array  # std * noise
-    std_is_free: Array
+    std_unclipped: Array
 
     @classmethod
-    def draw(cls, outputs: Array, rng: np.random.Generator) -> "Sample":
+    def draw(cls, outputs: Array, rng: np.random.Generator) -> "SquashedSample":
         size = outputs.shape[1] // 2
         log_std = outputs[:, size:].clip(*LOG_STD_RANGE)
         noise = rng.standard_normal(log_std.shape, np.float32)
         offsets = np.exp(log_std) * noise
         actions = np.tanh(outputs[:, :size] + offsets)
-        densities = -0.5 * noise**2 - log_std - LOG_SQRT_TAU - np.log(1 - actions**2 + SLOPE_FLOOR)
-        return cls(actions, densities.sum(1), offsets, log_std == outputs[:, size:])
+        log_probs = -0.5 * noise**2 - log_std - LOG_SQRT_2PI - np.log(1 - actions**2 + TANH_EPSILON)
+        return cls(actions, log_probs.sum(1), offsets, log_std == outputs[:, size:])
 
-    def output_gradient(self, by_action: Array, by_log_prob: Array | float) -> Array:
-        """A loss's gradient for the means and log stds, from that for the actions and log probs."""
-        slope = 1 - self.actions**2
-        by_mean = slope * (by_action + by_log_prob * 2 * self.actions / (slope + SLOPE_FLOOR))
-        by_log_std = (by_mean * self.offsets - by_log_prob) * self.std_is_free
-        return np.concatenate([by_mean, by_log_std], axis=1)
+    def output_gradient(self, grad_action: Array, grad_log_prob: Array | float) -> Array:
+        """The reparameterisation gradient for the means and log stds: (batch, 2 * action_size)."""
+        tanh_derivative = 1 - self.actions**2
+        grad_mean = tanh_derivative * (
+            grad_action + grad_log_prob * 2 * self.actions / (tanh_derivative + TANH_EPSILON)
+        )
+        grad_log_std = (grad_mean * self.offsets - grad_log_prob) * self.std_unclipped
+        return np.concatenate([grad_mean, grad_log_std], axis=1)
 
 
 class Temperature(Parameters):
-    """The weight of entropy, learned as its logarithm."""
+    """The entropy coefficient α, learned as its logarithm."""
 
     def __init__(self, options: SACOptions, action_size: int) -> None:
         super().__init__(np.array([math.log(options.temperature)], np.float32))
@@ -70,31 +83,33 @@ class Temperature(Parameters):
         self._cooldown = options.cooldown
 
     def at(self, progress: float) -> float:
-        # Much colder, or at once, and the policy runs to corners that its critics have not seen.
-        return math.exp(self.values[0]) * (1 - 0.8 * self._cooled(progress))
+        # At a much lower α, or after a sudden drop, the policy runs to corners new to its critics.
+        return math.exp(self.values[0]) * (1 - 0.8 * self._cooldown_progress(progress))
 
-    def steer(self, entropy: float, rate: float, progress: float) -> None:
-        if not self._cooled(progress):
+    def update(self, entropy: float, learning_rate: float, progress: float) -> None:
+        if not self._cooldown_progress(progress):
             self.gradient[0] = entropy - self._target
-            self.step(rate)
+            self.step(learning_rate)
 
-    def _cooled(self, progress: float) -> float:
+    def _cooldown_progress(self, progress: float) -> float:
         return max(0, 1 - (1 - progress) / self._cooldown) if self._cooldown else 0
 
 
 class SquashedActor(NetworkActor):
-    def likeliest(self, xp: Any, outputs: Any) -> Any:
+    """A tanh-squashed Gaussian policy. The network gives the means, then the log stds."""
+
+    def deterministic_actions(self, xp: Any, outputs: Any) -> Any:
         return xp.tanh(outputs[:, : outputs.shape[1] // 2])
 
-    def sampled(self, outputs: Array, rng: np.random.Generator) -> Array:
-        """As `Sample.draw`, less what only gradients need."""
+    def sampled_actions(self, outputs: Array, rng: np.random.Generator) -> Array:
+        """As `SquashedSample.draw`, less what only gradients need."""
         size = outputs.shape[1] // 2
         std = np.exp(np.minimum(np.maximum(outputs[:, size:], LOG_STD_RANGE[0]), LOG_STD_RANGE[1]))
         actions: Array = np.tanh(outputs[:, :size] + std * rng.standard_normal(std.shape, "f4"))
         return actions
 
 
-class SAC(Learner, OffPolicyAgent):
+class SAC(GradientAgent, OffPolicyAgent):
     """Maximises return plus entropy, with a tanh-squashed Gaussian policy and twin critics."""
 
     Options = SACOptions
@@ -108,25 +123,28 @@ class SAC(Learner, OffPolicyAgent):
         self.temperature = Temperature(options, context.action_size)
 
     def update(self, batch: Batch, progress: float) -> Metrics:
-        rate = self.options.learning_rate * annealed(progress, self.options.anneal)
+        learning_rate = self.options.learning_rate * anneal_factor(progress, self.options.anneal)
         temperature, size, rng = self.temperature.at(progress), len(batch.rewards), self.context.rng
 
-        following = Sample.draw(self.policy(batch.next_observations), rng)
-        next_values = self.critics.target_value(batch.next_observations, following.actions)
-        next_values -= temperature * following.log_probs[:, None]
-        metrics = self.critics.fit(batch, next_values, rate, self.options.huber)
-        self.critics.move_targets(self.options.tau)
+        next_sample = SquashedSample.draw(self.policy(batch.next_observations), rng)
+        next_values = self.critics.target_q(batch.next_observations, next_sample.actions)
+        next_values -= temperature * next_sample.log_probs[:, None]
+        metrics = self.critics.update(batch, next_values, learning_rate, self.options.huber)
+        self.critics.update_targets(self.options.tau)
 
         # The actor's loss is the mean of temperature * log_prob - Q.
-        sample = Sample.draw(self.policy.forward(batch.observations), rng)
-        values, slopes = self.critics.value_and_slope(batch.observations, sample.actions, 2)
-        self.policy.backward(sample.output_gradient(-slopes / size, temperature / size))
-        self.policy.step(rate)
+        sample = SquashedSample.draw(self.policy.forward(batch.observations), rng)
+        q, dq_da = self.critics.q_and_dq_da(batch.observations, sample.actions, 2)
+        self.policy.backward(sample.output_gradient(-dq_da / size, temperature / size))
+        self.policy.step(learning_rate)
 
         entropy = -float(sample.log_probs.sum()) / size
-        self.temperature.steer(entropy, rate, progress)
-        actor_loss = -temperature * entropy - float(values.sum()) / size
+        self.temperature.update(entropy, learning_rate, progress)
+        actor_loss = -temperature * entropy - float(q.sum()) / size
         return metrics | {"loss/actor": actor_loss, "entropy": entropy, "temperature": temperature}
 
-    def parts(self) -> dict[str, Parameters]:
-        return self.critics.parts() | {"policy": self.policy, "temperature": self.temperature}
+    def parameter_groups(self) -> dict[str, Parameters]:
+        return self.critics.parameter_groups() | {
+            "policy": self.policy,
+            "temperature": self.temperature,
+        }

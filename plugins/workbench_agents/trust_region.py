@@ -12,11 +12,13 @@ _BACKTRACKS = 15
 _BACKTRACK_RATIO = 0.8
 
 
-def natural_step(parameters: Tensor, gradient: Tensor, kl: Tensor, max_kl: float) -> Tensor:
+def natural_gradient_step(
+    parameters: Tensor, gradient: Tensor, kl: Tensor, max_kl: float
+) -> Tensor:
     """The step along the natural gradient at which a quadratic model of `kl` reaches `max_kl`."""
     (kl_gradient,) = torch.autograd.grad(kl, parameters, create_graph=True)
 
-    def fisher_times(vector: Tensor) -> Tensor:
+    def fisher_vector_product(vector: Tensor) -> Tensor:
         (product,) = torch.autograd.grad(kl_gradient, parameters, vector, retain_graph=True)
         return product + _DAMPING * vector
 
@@ -26,23 +28,23 @@ def natural_step(parameters: Tensor, gradient: Tensor, kl: Tensor, max_kl: float
         size = residual @ residual
         if size < 1e-20:
             break
-        curved = fisher_times(direction)
-        length = size / (direction @ curved)
-        solution, residual = solution + length * direction, residual - length * curved
+        fisher_direction = fisher_vector_product(direction)
+        length = size / (direction @ fisher_direction)
+        solution, residual = solution + length * direction, residual - length * fisher_direction
         direction = residual + (residual @ residual) / size * direction
     curvature = solution @ (gradient - residual)
     return solution * (2 * max_kl / curvature).sqrt() if curvature > 0 else 0 * gradient
 
 
-def backtrack(
+def line_search(
     parameters: Tensor,
     step: Tensor,
     gain_and_kl: Callable[[Tensor], tuple[float, float]],
     max_kl: float,
 ) -> tuple[Tensor, float, float]:
     """Shorten a step until it gains something within the region; give it with its gain and KL."""
-    for shortenings in range(_BACKTRACKS):
-        candidate = parameters.detach() + _BACKTRACK_RATIO**shortenings * step
+    for backtracks in range(_BACKTRACKS):
+        candidate = parameters.detach() + _BACKTRACK_RATIO**backtracks * step
         gain, kl = gain_and_kl(candidate.requires_grad_())
         if gain > 0 and kl <= max_kl:
             return candidate.detach(), gain, kl

@@ -5,7 +5,7 @@ import workbench
 from helpers import rows
 from toys import Counter
 from workbench.testing import Match
-from workbench_agents.cma_search import Search
+from workbench_agents.cma_search import CMASearch
 
 
 def last_state(summary):
@@ -17,8 +17,8 @@ def test_rebuilding_the_strategy_each_generation_loses_nothing(diagonal):
     def ellipsoid(candidates):
         return np.sum((10 ** np.linspace(0, 2, 6) * np.array(candidates)) ** 2, axis=1)
 
-    ours, rng = Search(np.ones(6), 0.5, 10, diagonal), np.random.default_rng(0)
-    plain = Search(np.ones(6), 0.5, 10, diagonal)._build(np.random.default_rng(0))
+    ours, rng = CMASearch(np.ones(6), 0.5, 10, diagonal), np.random.default_rng(0)
+    plain = CMASearch(np.ones(6), 0.5, 10, diagonal)._build(np.random.default_rng(0))
     for _ in range(80):
         ours.tell(-ellipsoid(ours.ask(rng)))
         candidates = plain.ask()

@@ -12,7 +12,7 @@ from workbench_agents.ncerl import NCERL
 from workbench_agents.networks.autograd import AutogradNetwork, run_mlp
 from workbench_agents.networks.base import Parameters
 from workbench_agents.networks.mlp import Mlp
-from workbench_agents.ppo import PPO, Steps
+from workbench_agents.ppo import PPO, Samples
 from workbench_agents.sac import SAC
 from workbench_agents.td3 import TD3
 
@@ -62,16 +62,18 @@ class Mirror:
 def frozen(monkeypatch):
     """Updates leave their gradients in place and move nothing."""
     monkeypatch.setattr(Parameters, "step", lambda self, rate: None)
-    monkeypatch.setattr(Parameters, "follow", lambda self, leader, share: None)
+    monkeypatch.setattr(Parameters, "polyak_update", lambda self, source, tau: None)
 
 
-def check_critics(agent, batch, following, bonus=0, huber=1e9):
-    targets = [Mirror(each)(batch.next_observations, following) for each in agent.critics.targets]
+def check_critics(agent, batch, next_actions, bonus=0, huber=1e9):
+    targets = [
+        Mirror(each)(batch.next_observations, next_actions) for each in agent.critics.targets
+    ]
     next_values = torch.minimum(*targets)[:, 0] + bonus
-    wanted = (tensor(batch.rewards) + tensor(batch.discounts) * next_values).detach()
+    td_target = (tensor(batch.rewards) + tensor(batch.discounts) * next_values).detach()
     for critic in map(Mirror, agent.critics.networks):
         values = critic(batch.observations, batch.actions)[:, 0]
-        losses = functional.huber_loss(values, wanted, reduction="none", delta=huber)
+        losses = functional.huber_loss(values, td_target, reduction="none", delta=huber)
         critic.check((tensor(batch.weights) * losses).mean())
 
 
@@ -88,8 +90,8 @@ def test_sac(frozen, huber):
         log_probs = Normal(mean, log_std.exp()).log_prob(raw) - (1 - raw.tanh() ** 2 + 1e-6).log()
         return raw.tanh(), log_probs.sum(1)
 
-    following, log_probs = sample(batch.next_observations)
-    check_critics(agent, batch, following, -0.3 * log_probs, huber or 1e9)
+    next_actions, log_probs = sample(batch.next_observations)
+    check_critics(agent, batch, next_actions, -0.3 * log_probs, huber or 1e9)
     actions, log_probs = sample(batch.observations)
     values = [Mirror(each)(batch.observations, actions)[:, 0] for each in agent.critics.networks]
     policy.check((0.3 * log_probs - torch.minimum(*values)).mean())
@@ -132,13 +134,15 @@ def test_ncerl(frozen):
 
     mean, std, weights, spread = mixture(batch.next_observations)
     chosen = torch.searchsorted(weights.cumsum(1), tensor(noise.random((SIZE, 1))))[:, 0]
-    following, log_probs = sample(mean[range(SIZE), chosen], std[range(SIZE), chosen])
-    targets = [Mirror(each)(batch.next_observations, following) for each in agent.critics.targets]
+    next_actions, log_probs = sample(mean[range(SIZE), chosen], std[range(SIZE), chosen])
+    targets = [
+        Mirror(each)(batch.next_observations, next_actions) for each in agent.critics.targets
+    ]
     next_q, next_u = torch.minimum(*targets).T
-    wanted_q = tensor(batch.rewards) + tensor(batch.discounts) * (next_q - 0.3 * log_probs)
-    wanted = torch.stack([wanted_q, tensor(batch.discounts) * (spread + next_u)], 1).detach()
+    td_target_q = tensor(batch.rewards) + tensor(batch.discounts) * (next_q - 0.3 * log_probs)
+    td_target = torch.stack([td_target_q, tensor(batch.discounts) * (spread + next_u)], 1).detach()
     for critic in critics:
-        errors = critic(batch.observations, batch.actions) - wanted
+        errors = critic(batch.observations, batch.actions) - td_target
         critic.check((tensor(batch.weights) * errors.square().sum(1)).mean() / 2)
 
     mean, std, weights, gains = mixture(batch.observations)
@@ -170,9 +174,9 @@ def test_dqn(frozen, extensions):
 
     chosen = q(online if extensions else target, batch.next_observations).argmax(1)
     next_values = q(target, batch.next_observations)[range(SIZE), chosen]
-    wanted = (tensor(batch.rewards) + tensor(batch.discounts) * next_values).detach()
+    td_target = (tensor(batch.rewards) + tensor(batch.discounts) * next_values).detach()
     taken = q(online, batch.observations)[range(SIZE), batch.actions]
-    losses = functional.huber_loss(taken, wanted, reduction="none")
+    losses = functional.huber_loss(taken, td_target, reduction="none")
     online.check((tensor(batch.weights) * losses).mean())
 
 
@@ -184,15 +188,17 @@ def test_ppo(frozen, discrete):
     policy, critic = Mirror(agent.policy), Mirror(agent.critic)
     log_std = torch.tensor(agent.actor.log_std.values, requires_grad=True)
     outputs = policy(batch.observations)
-    odds = Categorical(logits=outputs) if discrete else Normal(outputs, log_std.exp())
-    log_probs = odds.log_prob(tensor(batch.actions)).reshape(SIZE, -1).sum(1)
+    distribution = Categorical(logits=outputs) if discrete else Normal(outputs, log_std.exp())
+    log_probs = distribution.log_prob(tensor(batch.actions)).reshape(SIZE, -1).sum(1)
     old, returns = log_probs.detach().numpy() + normal(SIZE, seed=8) / 3, normal(SIZE, seed=9)
 
-    metrics = agent._learn(Steps(batch.observations, batch.actions, old, batch.rewards, returns), 1)
+    metrics = agent._update_minibatch(
+        Samples(batch.observations, batch.actions, old, batch.rewards, returns), 1
+    )
     assert 0 < metrics["clipped"] < 1
     ratios, advantages = (log_probs - tensor(old)).exp(), tensor(batch.rewards)
     gains = torch.minimum(ratios * advantages, ratios.clamp(0.8, 1.2) * advantages)
-    loss = -gains.mean() - 0.1 * odds.entropy().reshape(SIZE, -1).sum(1).mean()
+    loss = -gains.mean() - 0.1 * distribution.entropy().reshape(SIZE, -1).sum(1).mean()
     policy.check(loss)
     critic.check(0.5 * functional.mse_loss(critic(batch.observations)[:, 0], tensor(returns)))
     if not discrete:
@@ -212,8 +218,8 @@ def test_both_kinds_of_network_train_as_torchs_adam_does(activation):
         mirror(batch.observations, actions).square().sum().backward()
         adam.step()
         for network in networks:
-            slope = network.action_gradient(2 * network.forward(batch.observations, batch.actions))
-            np.testing.assert_allclose(slope, actions.grad, atol=1e-5)
+            dq_da = network.action_gradient(2 * network.forward(batch.observations, batch.actions))
+            np.testing.assert_allclose(dq_da, actions.grad, atol=1e-5)
             network.backward(2 * network.forward(batch.observations, batch.actions))
             network.step(0.01)
     for network in networks:
@@ -225,17 +231,17 @@ def test_both_kinds_of_network_train_as_torchs_adam_does(activation):
 def test_wide_layers_with_dead_units(dead):
     network = Mlp([4 + ACTIONS, 256, 256, 256, 2], "relu", np.random.default_rng(0))
     observations, actions = normal(256, 4, seed=1), normal(256, ACTIONS, seed=2)
-    by_output = normal(256, 2, seed=3) / 256
+    grad_output = normal(256, 2, seed=3) / 256
     # An earlier gradient must not stay behind in the units that have died since.
     network.forward(observations, actions)
-    network.backward(by_output)
+    network.backward(grad_output)
     for name in ("bias1", "bias2"):
         network.weights()[name][np.random.default_rng(4).permutation(256)[:dead]] = -100
 
     network.forward(observations, actions)
-    network.backward(by_output)
+    network.backward(grad_output)
     mirror, free_actions = Mirror(network), torch.tensor(actions, requires_grad=True)
-    loss = (mirror(observations, free_actions) * tensor(by_output)).sum()
+    loss = (mirror(observations, free_actions) * tensor(grad_output)).sum()
     mirror.check(loss)
     (expected,) = torch.autograd.grad(loss, free_actions)
-    np.testing.assert_allclose(network.action_gradient(by_output), expected, rtol=1e-3, atol=1e-9)
+    np.testing.assert_allclose(network.action_gradient(grad_output), expected, rtol=1e-3, atol=1e-9)

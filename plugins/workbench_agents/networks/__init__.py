@@ -18,19 +18,23 @@ _SMALLEST_IMAGE_SIDE = 8
 
 
 class NetworkOptions(Options):
-    hidden: list[Width] = Field([256, 256], description="Widths of the hidden layers.")
-    activation: Literal["relu", "tanh"] = Field("relu", description="Of the hidden layers.")
+    """The architecture of an agent's networks."""
+
+    hidden: list[Width] = Field([256, 256], description="Hidden layer sizes.")
+    activation: Literal["relu", "tanh"] = Field(
+        "relu", description="Activation function of the hidden layers."
+    )
     encoder: Annotated[str | None, NeedsTrust] = Field(
         None,
-        description="module:Class of a torch module, built with the observation's shape, that "
-        "goes before those layers; unset, images get a convolutional one.",
+        description="Feature extractor before the hidden layers: module:Class of a torch module, "
+        "built with the observation's shape; unset, images get a CNN.",
     )
 
 
 def make_network(
     options: NetworkOptions, context: AgentContext, outputs: int, actions: int = 0, gain: float = 1
 ) -> Network:
-    """A network of observations and, for a critic, `actions`. `gain` scales its first outputs."""
+    """A network of observations and, for a critic, `actions`. `gain` scales its output layer."""
     shape, encoder = context.observation_shape, options.encoder
     is_image = len(shape) > 1 and sorted(shape)[-2] >= _SMALLEST_IMAGE_SIDE
     if not (encoder or is_image or context.device != "cpu"):

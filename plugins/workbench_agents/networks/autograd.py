@@ -12,16 +12,16 @@ from workbench_agents.networks.kernels import BETAS, FLOOR
 from workbench_agents.networks.mlp import Mlp, named_layers, split_layers
 
 
-def run_mlp(flat: Tensor, sizes: Sequence[int], activation: str, signal: Tensor) -> Tensor:
+def run_mlp(flat: Tensor, sizes: Sequence[int], activation: str, x: Tensor) -> Tensor:
     """What an `Mlp` with these parameters computes."""
     for index, (weight, bias) in enumerate(split_layers(flat, sizes)):
         if index:
-            signal = signal.relu() if activation == "relu" else signal.tanh()
-        signal = torch.addmm(bias, signal, weight)
-    return signal
+            x = x.relu() if activation == "relu" else x.tanh()
+        x = torch.addmm(bias, x, weight)
+    return x
 
 
-class Stack(nn.Module):
+class EncodedMlp(nn.Module):
     """An encoder of observations, and an MLP over its features and any actions."""
 
     def __init__(self, encoder: nn.Module, mlp: Mlp) -> None:
@@ -35,7 +35,7 @@ class Stack(nn.Module):
         return run_mlp(self.mlp, self.sizes, self.activation, inputs)
 
 
-class Headed(nn.Module):
+class PolicyModule(nn.Module):
     """A network followed by the function that turns its outputs into actions."""
 
     def __init__(self, network: nn.Module, head: Callable[[Tensor], Tensor]) -> None:
@@ -47,13 +47,15 @@ class Headed(nn.Module):
 
 
 class AutogradNetwork(Network):
+    """A network whose gradients come from torch's autograd."""
+
     def __init__(self, encoder: nn.Module, mlp: Mlp, device: str) -> None:
         self._device = device
         # In evaluation mode dropout draws nothing and acting changes no statistics.
-        self._adopt(Stack(encoder, mlp).to(device).eval())
+        self._set_module(EncodedMlp(encoder, mlp).to(device).eval())
 
-    def _adopt(self, module: Stack) -> None:
-        self._module = module
+    def _set_module(self, module: EncodedMlp) -> None:
+        self.module = module
         self._trained = [each for each in module.parameters() if each.requires_grad]
         super().__init__(torch.cat([each.detach().flatten() for each in self._trained]))
         # This makes each parameter a view of the flat buffer.
@@ -61,14 +63,14 @@ class AutogradNetwork(Network):
 
     def __call__(self, observations: Array, actions: Array | None = None) -> Array:
         with torch.no_grad():
-            return self._to_array(self._module(*self._tensors(observations, actions)))
+            return self._to_array(self.module(*self._tensors(observations, actions)))
 
     def forward(self, observations: Array, actions: Array | None = None) -> Array:
         self._inputs = self._tensors(observations, actions)
         if actions is not None:
             self._inputs[1].requires_grad_()
         with torch.enable_grad():
-            self._outputs = self._module(*self._inputs)
+            self._outputs = self.module(*self._inputs)
         return self._to_array(self._outputs)
 
     def backward(self, output_gradient: Array) -> None:
@@ -79,17 +81,17 @@ class AutogradNetwork(Network):
         return self._to_array(self._gradients(self._inputs[1:], output_gradient)[0])
 
     def _gradients(self, inputs: Sequence[Tensor], output_gradient: Array) -> Sequence[Tensor]:
-        seed = self._from_array(output_gradient)
-        return torch.autograd.grad(self._outputs, inputs, seed, materialize_grads=True)
+        grad_outputs = self._from_array(output_gradient)
+        return torch.autograd.grad(self._outputs, inputs, grad_outputs, materialize_grads=True)
 
-    def _descend(self, rate: float, epsilon: float) -> None:
+    def _adam_step(self, learning_rate: float, epsilon: float) -> None:
         first, second = self._moments
         first.lerp_(self.gradient + FLOOR, 1 - BETAS[0])
         second.lerp_((self.gradient + FLOOR).square_(), 1 - BETAS[1])
-        self.values.addcdiv_(first, second.sqrt().add_(epsilon), value=-rate)
+        self.values.addcdiv_(first, second.sqrt().add_(epsilon), value=-learning_rate)
 
-    def follow(self, leader: Parameters, share: float) -> None:
-        self.values.lerp_(leader.values, share)
+    def polyak_update(self, source: Parameters, tau: float) -> None:
+        self.values.lerp_(source.values, tau)
 
     def weights(self) -> State:
         return {name: self._to_array(tensor) for name, tensor in self._named().items()}
@@ -100,16 +102,13 @@ class AutogradNetwork(Network):
 
     def _named(self) -> dict[str, Tensor]:
         """The MLP's parts have an `Mlp`'s names, so that what a GPU trained opens without one."""
-        tensors = dict(self._module.state_dict())
-        return named_layers(tensors.pop("mlp"), self._module.sizes) | tensors
+        tensors = dict(self.module.state_dict())
+        return named_layers(tensors.pop("mlp"), self.module.sizes) | tensors
 
     def copy(self) -> "AutogradNetwork":
         twin = copy.copy(self)
-        twin._adopt(copy.deepcopy(self._module))
+        twin._set_module(copy.deepcopy(self.module))
         return twin
-
-    def to_torch(self) -> nn.Module:
-        return self._module
 
     def _tensors(self, observations: Array, actions: Array | None) -> list[Tensor]:
         return [self._from_array(each) for each in (observations, actions) if each is not None]
@@ -119,3 +118,11 @@ class AutogradNetwork(Network):
 
     def _from_array(self, array: Array) -> Tensor:
         return torch.as_tensor(array, dtype=torch.float32, device=self._device)
+
+
+def as_module(network: Network) -> nn.Module:
+    """Either kind of network as a torch module."""
+    if isinstance(network, Mlp):
+        return EncodedMlp(nn.Flatten(), network)
+    assert isinstance(network, AutogradNetwork)
+    return network.module

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +10,14 @@ from workbench import Array, State
 from workbench_agents.networks import kernels
 from workbench_agents.networks.kernels import BETAS
 
-if TYPE_CHECKING:
-    import torch
-
 _EPSILON = 1e-8
 
 
 class Parameters:
-    """`values` and `gradient` are flat numpy arrays here; a subclass may use torch tensors."""
+    """Trainable parameters with their Adam state.
+
+    `values` and `gradient` are float32 (parameters,) arrays; a subclass may use torch tensors.
+    """
 
     def __init__(self, values: Any) -> None:
         self.values = values
@@ -25,22 +25,22 @@ class Parameters:
         self._moments: list[Any] = []
         self._steps = 0
 
-    def step(self, rate: float) -> None:
+    def step(self, learning_rate: float) -> None:
         """One step of Adam down `gradient`."""
         if not self._moments:
             self._moments = [self.values * 0, self.values * 0]
         self._steps += 1
         first_bias, second_bias = (1 - beta**self._steps for beta in BETAS)
         root = math.sqrt(second_bias)
-        self._descend(rate * root / first_bias, _EPSILON * root)
+        self._adam_step(learning_rate * root / first_bias, _EPSILON * root)
 
-    def _descend(self, rate: float, epsilon: float) -> None:
+    def _adam_step(self, learning_rate: float, epsilon: float) -> None:
         first, second = self._moments
-        kernels.adam(self.values, self.gradient, first, second, rate, epsilon)
+        kernels.adam(self.values, self.gradient, first, second, learning_rate, epsilon)
 
-    def follow(self, leader: "Parameters", share: float) -> None:
-        """Move this share of the way to the leader's values."""
-        kernels.blend(self.values, leader.values, share)
+    def polyak_update(self, source: "Parameters", tau: float) -> None:
+        """Soft update: values ← (1 - τ) values + τ source."""
+        kernels.polyak_update(self.values, source.values, tau)
 
     def weights(self) -> State:
         return {"values": self.values}
@@ -64,27 +64,29 @@ class Parameters:
 
 
 class Network(Parameters, ABC):
+    """A function from observations, and for a critic actions, to float32 (batch, outputs).
+
+    Observations are float32 (batch, *shape), and actions float32 (batch, action_size).
+    """
+
     @abstractmethod
     def __call__(self, observations: Array, actions: Array | None = None) -> Array:
-        """The outputs, with nothing remembered."""
+        """The outputs, with no gradient to follow."""
 
     @abstractmethod
     def forward(self, observations: Array, actions: Array | None = None) -> Array:
-        """The outputs, remembering the pass for one of the next two methods."""
+        """The outputs, keeping the activations for `backward` or `action_gradient`."""
 
     @abstractmethod
     def backward(self, output_gradient: Array) -> None:
-        """Set `gradient`."""
+        """Set `gradient`, from the loss's (batch, outputs) gradient for the outputs."""
 
     @abstractmethod
     def action_gradient(self, output_gradient: Array) -> Array:
-        """The gradient for each row's action."""
+        """The loss's (batch, action_size) gradient for the actions, from that for the outputs."""
 
     @abstractmethod
     def copy(self) -> "Network": ...
-
-    @abstractmethod
-    def to_torch(self) -> "torch.nn.Module": ...
 
 
 def clip_gradients(group: list[Parameters], limit: float) -> None:

@@ -16,7 +16,7 @@ _SMALLEST_SIDE_FOR_LARGE = 36
 
 
 class Convolutions(nn.Module):
-    """The two largest neighbouring axes are the picture; colours and frames become channels."""
+    """A CNN. The two largest neighbouring axes are the image, and the rest become channels."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()

@@ -30,35 +30,35 @@ def adam(
     values: Array, gradient: Array, first: Array, second: Array, rate: float, epsilon: float
 ) -> None:
     for i in range(len(values)):
-        slope = gradient[i] + f32(FLOOR)
-        first[i] += f32(1 - BETAS[0]) * (slope - first[i])
-        second[i] += f32(1 - BETAS[1]) * (slope * slope - second[i])
+        grad = gradient[i] + f32(FLOOR)
+        first[i] += f32(1 - BETAS[0]) * (grad - first[i])
+        second[i] += f32(1 - BETAS[1]) * (grad * grad - second[i])
         values[i] -= f32(rate) * first[i] / (np.sqrt(second[i]) + f32(epsilon))
 
 
 @_compiled
-def blend(values: Array, leader: Array, share: float) -> None:
+def polyak_update(values: Array, source: Array, tau: float) -> None:
     for i in range(len(values)):
-        values[i] = f32(1 - share) * values[i] + f32(share) * leader[i]
+        values[i] = f32(1 - tau) * values[i] + f32(tau) * source[i]
 
 
 @_compiled
-def bias_and_relu(signal: Array, bias: Array) -> None:
-    for row in range(signal.shape[0]):
-        for unit in range(signal.shape[1]):
-            value = signal[row, unit] + bias[unit]
-            signal[row, unit] = f32(0) if value < 0 else value
+def bias_and_relu(x: Array, bias: Array) -> None:
+    for row in range(x.shape[0]):
+        for unit in range(x.shape[1]):
+            value = x[row, unit] + bias[unit]
+            x[row, unit] = f32(0) if value < 0 else value
 
 
 @_compiled
-def through_relu(gradient: Array, activated: Array) -> None:
+def relu_backward(gradient: Array, activated: Array) -> None:
     for row in range(gradient.shape[0]):
         for unit in range(gradient.shape[1]):
             gradient[row, unit] *= f32(activated[row, unit] > 0)
 
 
 @_compiled
-def through_tanh(gradient: Array, activated: Array) -> None:
+def tanh_backward(gradient: Array, activated: Array) -> None:
     for row in range(gradient.shape[0]):
         for unit in range(gradient.shape[1]):
             gradient[row, unit] *= f32(1) - activated[row, unit] * activated[row, unit]

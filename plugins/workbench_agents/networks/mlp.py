@@ -3,16 +3,13 @@
 import copy
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from workbench import Array, State, UserError
 from workbench_agents.networks import kernels
 from workbench_agents.networks.base import Network
-
-if TYPE_CHECKING:
-    import torch
 
 # A checkpoint's configuration decides what is allocated before its weights are looked at.
 MAX_PARAMETERS = 50_000_000
@@ -34,6 +31,8 @@ def split_layers(flat: Any, sizes: Sequence[int]) -> list[tuple[Any, Any]]:
 
 
 class Mlp(Network):
+    """A multilayer perceptron with these layer `sizes`, from the inputs to the outputs."""
+
     def __init__(
         self, sizes: Sequence[int], activation: str, rng: np.random.Generator, gain: float = 1
     ) -> None:
@@ -47,7 +46,7 @@ class Mlp(Network):
         super().__init__(np.zeros(count, np.float32))
         self._make_views()
         for weight, bias in self._layers:
-            # torch's usual spread for ReLU; for tanh, the one that keeps a signal's variance.
+            # torch's default initialisation for ReLU, and LeCun's for tanh.
             bound = ((1 if activation == "relu" else 3) / len(weight)) ** 0.5
             weight[:] = rng.uniform(-bound, bound, weight.shape)
             bias[:] = rng.uniform(-bound, bound, bias.shape) * (activation == "relu")
@@ -90,7 +89,7 @@ class Mlp(Network):
             else:
                 kernels.set_columns(weight_gradient, live, np.dot(self._inputs[index].T, gradient))
             if index:
-                gradient = self._carry_back(gradient, weight, self._inputs[index])
+                gradient = self._backpropagate(gradient, weight, self._inputs[index])
 
     def action_gradient(self, output_gradient: Array) -> Array:
         # Of twin critics, each answers for about half of the rows.
@@ -98,31 +97,33 @@ class Mlp(Network):
         gradient = output_gradient[rows].astype(np.float32, copy=False)
         for index in reversed(range(1, len(self._layers))):
             gradient, weight, _ = _without_dead_units(gradient, self._layers[index][0])
-            gradient = self._carry_back(gradient, weight, self._inputs[index].take(rows, 0))
-        by_action = np.zeros((len(output_gradient), self._action_size), np.float32)
-        by_action[rows] = np.dot(gradient, self._layers[0][0][-self._action_size :].T)
-        return by_action
+            gradient = self._backpropagate(gradient, weight, self._inputs[index].take(rows, 0))
+        grad_action = np.zeros((len(output_gradient), self._action_size), np.float32)
+        grad_action[rows] = np.dot(gradient, self._layers[0][0][-self._action_size :].T)
+        return grad_action
 
     def _run(self, observations: Array, actions: Array | None) -> list[Array]:
-        signal = observations.reshape(len(observations), -1)
-        signals = [signal if actions is None else np.concatenate([signal, actions], axis=1)]
+        x = observations.reshape(len(observations), -1)
+        activations = [x if actions is None else np.concatenate([x, actions], axis=1)]
         for index, (weight, bias) in enumerate(self._layers, start=1):
-            signal, is_hidden = np.dot(signals[-1], weight), index < len(self._layers)
+            x, is_hidden = np.dot(activations[-1], weight), index < len(self._layers)
             if is_hidden and self.activation == "relu":
-                kernels.bias_and_relu(signal, bias)
+                kernels.bias_and_relu(x, bias)
             else:
-                signal += bias
+                x += bias
                 if is_hidden:
-                    np.tanh(signal, out=signal)
-            signals.append(signal)
-        return signals
+                    np.tanh(x, out=x)
+            activations.append(x)
+        return activations
 
-    def _carry_back(self, gradient: Array, weight: Array, activated: Array) -> Array:
+    def _backpropagate(self, gradient: Array, weight: Array, activated: Array) -> Array:
         """From a layer's output to its input, before the activation that gave `activated`."""
-        carried: Array = np.dot(gradient, weight.T)
-        through = kernels.through_relu if self.activation == "relu" else kernels.through_tanh
-        through(carried, activated)
-        return carried
+        grad_input: Array = np.dot(gradient, weight.T)
+        activation_backward = (
+            kernels.relu_backward if self.activation == "relu" else kernels.tanh_backward
+        )
+        activation_backward(grad_input, activated)
+        return grad_input
 
     def weights(self) -> State:
         return named_layers(self.values, self.sizes)
@@ -133,13 +134,6 @@ class Mlp(Network):
 
     def copy(self) -> "Mlp":
         return copy.deepcopy(self)
-
-    def to_torch(self) -> "torch.nn.Module":
-        import torch
-
-        from workbench_agents.networks.autograd import Stack
-
-        return Stack(torch.nn.Flatten(), self)
 
 
 def _without_dead_units(gradient: Array, weight: Array) -> tuple[Array, Array, Array | None]:
