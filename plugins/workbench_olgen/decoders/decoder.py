@@ -21,9 +21,12 @@ _BATCH = {"columns": 64, "sagan": 8}
 
 @dataclass
 class Decoder:
+    """A network that turns latent vectors into segments."""
+
     network: str
     weights: dict[str, Array]
     starts: Array | None = None  # latent vectors of segments that are known to be playable
+    blocks: Array | None = None  # of the corpus that it learned from, if we trained it
 
     def __post_init__(self) -> None:
         shapes = {name: np.shape(weight) for name, weight in self.weights.items()}
@@ -61,14 +64,20 @@ class Decoder:
         return self.starts
 
     def state(self) -> State:
-        return {"network": self.network, "weights": self.weights, "starts": self.playable_starts()}
+        state = {"network": self.network, "weights": self.weights, "starts": self.playable_starts()}
+        return state if self.blocks is None else state | {"blocks": self.blocks}
 
     @classmethod
     def from_state(cls, state: State) -> "Decoder":
         if not isinstance(state.get("weights"), dict):
             raise UserError("The decoder's weights are missing.")
         starts = _checked_starts(state.get("starts"), "The decoder")
-        return cls(str(state.get("network")), state["weights"], starts)
+        blocks = state.get("blocks")
+        if not (
+            blocks is None or (isinstance(blocks, np.ndarray) and blocks.ndim == 1 and len(blocks))
+        ):
+            raise UserError("The decoder's list of its corpus's blocks is damaged.")
+        return cls(str(state.get("network")), state["weights"], starts, blocks)
 
     def save(self, path: Path) -> None:
         write_state(path, "decoder", self.state())
