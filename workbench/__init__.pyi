@@ -1,5 +1,4 @@
 from .acting.evaluation import Evaluation as Evaluation
-from .acting.policy import Policy as Policy
 from .config.settings import parse_settings as parse_settings
 from .core.errors import EnvironmentLostError as EnvironmentLostError
 from .core.errors import RunError as RunError
@@ -48,7 +47,9 @@ from .interfaces.environment import EnvContext as EnvContext
 from .interfaces.environment import Environment as Environment
 from .interfaces.environment import Exhibit as Exhibit
 from .interfaces.environment import Purpose as Purpose
+from .interfaces.environment import RunView as RunView
 from .interfaces.environment import Score as Score
+from .interfaces.export import SteerableExport as SteerableExport
 from .interfaces.logger import EpisodeScored as EpisodeScored
 from .interfaces.logger import Evaluated as Evaluated
 from .interfaces.logger import Event as Event
@@ -58,11 +59,11 @@ from .interfaces.logger import Measured as Measured
 from .interfaces.logger import Started as Started
 from .interfaces.logger import Stopped as Stopped
 from .interfaces.logger import Trained as Trained
+from .interfaces.policy import Policy as Policy
 from .runtime.exporting import export as export
 from .runtime.loading import evaluate as evaluate
 from .runtime.loading import load_policy as load_policy
 from .runtime.loading import load_run as load_run
-from .runtime.run_view import RunView as RunView
 from .runtime.signals import Interrupted as Interrupted
 from .runtime.standalone import make_env as make_env
 from .runtime.training import resume as resume

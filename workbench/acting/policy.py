@@ -10,11 +10,12 @@ from workbench.core.errors import UserError
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.interfaces.agent import Agent, MetaAgent
 from workbench.interfaces.environment import Env
+from workbench.interfaces.policy import Policy
 from workbench.loops.meta import adapted
 from workbench.workers.threads import limited_threads
 
 
-class Policy:
+class ActorPolicy(Policy):
     """Takes the environment's own observations and gives its own actions. See `load_policy`."""
 
     def __init__(
@@ -55,4 +56,4 @@ class Policy:
                     for _ in range(agent.options.episodes)
                 ]
                 normalised_actor = adapted(agent, normalised_actor, episodes, step)
-        return Policy(agent, normalised_actor, self._config, self._adaptations + steps)
+        return ActorPolicy(agent, normalised_actor, self._config, self._adaptations + steps)

@@ -28,14 +28,16 @@ def _no_action_set() -> None:
 class AgentContext:
     """What an agent is told of its run. The host turns every space into these two simple forms.
 
-    Observations are float32 vectors, or images scaled to [0, 1]. An action is an index below
-    `action_size` if `discrete`, else `action_size` numbers that the host clips to [-1, 1].
+    A batch of observations is float32 of shape (B, *observation_shape): vectors, or images scaled
+    to [0, 1], and then standardised if the run asks for that. A batch of actions is, if `discrete`,
+    integers of shape (B,) below `action_size`, and else float32 of shape (B, action_size), which
+    the host clips to [-1, 1].
     """
 
     observation_shape: tuple[int, ...]
     action_size: int
     discrete: bool
-    rng: np.random.Generator  # the agent's only source of chance; the host saves its state
+    rng: np.random.Generator  # the agent's only random generator; the host saves its state
     device: str = "cpu"
     # Gives what `Environment.action_set` offers. Call it in `__init__`, and only if you need it.
     action_set: Callable[[], ActionSet | None] = _no_action_set
@@ -49,23 +51,23 @@ class AgentContext:
 class Batch:
     """Transitions for an off-policy update: Q(s, a) should be reward + discount * V(next s)."""
 
-    observations: Array
-    actions: Array
-    rewards: Array  # summed over the n steps, with their discounts
-    next_observations: Array
-    discounts: Array  # 0 after a termination, and not after a truncation
-    weights: Array  # importance weights; all 1 unless replay is prioritised
-    errors: Array  # for prioritised replay, the agent writes each transition's TD error here
+    observations: Array  # float32 (B, *observation_shape)
+    actions: Array  # int32 (B,) if discrete, else float32 (B, action_size)
+    rewards: Array  # float32 (B,): the discounted sum over the n steps
+    next_observations: Array  # float32 (B, *observation_shape)
+    discounts: Array  # float32 (B,): gamma ** n, or 0 after a termination (not a truncation)
+    weights: Array  # float32 (B,): importance weights; all 1 unless replay is prioritised
+    errors: Array  # float32 (B,), zeros: for prioritised replay, write the TD errors here
 
 
 @dataclass(frozen=True)
 class Trajectory:
-    """Consecutive steps of one episode, with one more observation than actions."""
+    """T consecutive steps of one episode."""
 
-    observations: Array
-    actions: Array
-    rewards: Array
-    terminated: bool  # if not, the last observation still has a value
+    observations: Array  # float32 (T + 1, *observation_shape)
+    actions: Array  # int64 (T,) if discrete, else float32 (T, action_size)
+    rewards: Array  # float64 (T,)
+    terminated: bool  # if not, bootstrap from the value of the last observation
 
 
 class Actor(ABC):
@@ -73,13 +75,18 @@ class Actor(ABC):
 
     @abstractmethod
     def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
-        """An action for each observation of a batch. It must not change the actor."""
+        """Actions of shape (B,) or (B, action_size) for float32 (B, *observation_shape).
+
+        See `AgentContext`. It must not change the actor.
+        """
 
     @abstractmethod
-    def state(self) -> State: ...
+    def state(self) -> State:
+        """The policy's parameters."""
 
     @abstractmethod
-    def load_state(self, state: State) -> None: ...
+    def load_state(self, state: State) -> None:
+        """Take what `state` gave."""
 
     def to_torch(self) -> "torch.nn.Module":
         """A module that gives the deterministic actions, for `workbench export`."""
@@ -109,21 +116,33 @@ class Agent(ABC):
 
 
 class _SteppingAgent(Agent):
+    """An agent that is asked for actions step by step."""
+
     def explore(self, observations: Array, progress: float) -> Array:
-        """Actions for training. `progress` runs from 0 to 1 over the run's horizon."""
+        """Actions for training, shaped as in `Actor.act`. `progress` runs from 0 to 1."""
         return self.actor.act(observations, self.context.rng, deterministic=False)
 
 
 class OffPolicyOptions(Options):
-    gamma: float = Field(0.99, ge=0, le=1, description="Discount factor.")
-    batch_size: Count = Field(256, ge=1, description="Transitions in an update.")
-    update_every: float = Field(1.0, gt=0, description="Transitions gathered for each update.")
-    update_burst: Count = Field(1, ge=1, description="Updates that are saved up and made together.")
-    warmup: Count = Field(1000, description="Steps of random actions before the first update.")
-    buffer_size: Count = Field(1_000_000, ge=16, description="Observations that replay keeps.")
-    n_step: Count = Field(1, ge=1, le=100, description="Rewards summed before bootstrapping.")
+    """The options of every off-policy agent, which the host's loop reads."""
+
+    gamma: float = Field(0.99, ge=0, le=1, description="Discount factor γ.")
+    batch_size: Count = Field(256, ge=1, description="Minibatch size, in transitions.")
+    update_every: float = Field(
+        1.0, gt=0, description="Update interval: environment steps for each gradient step."
+    )
+    update_burst: Count = Field(
+        1, ge=1, description="Gradient steps that are saved up and taken together."
+    )
+    warmup: Count = Field(
+        1000, description="Warm-up: steps of random actions before learning starts."
+    )
+    buffer_size: Count = Field(
+        1_000_000, ge=16, description="Replay buffer capacity, in observations."
+    )
+    n_step: Count = Field(1, ge=1, le=100, description="Length n of the n-step return.")
     priority: float = Field(
-        0.0, ge=0, le=1, description="Exponent of prioritised replay; 0 samples uniformly."
+        0.0, ge=0, le=1, description="Exponent α of prioritised replay; 0 samples uniformly."
     )
 
 
@@ -132,13 +151,25 @@ class OffPolicyAgent(_SteppingAgent):
 
     Options: ClassVar[type[OffPolicyOptions]] = OffPolicyOptions
 
+    def warmup_actions(self, count: int) -> Array:
+        """`count` actions for the warm-up, shaped as in `Actor.act`: by default, uniform."""
+        context = self.context
+        if context.discrete:
+            return context.rng.integers(context.action_size, size=count)
+        return context.rng.uniform(-1, 1, (count, context.action_size)).astype(np.float32)
+
     @abstractmethod
-    def update(self, batch: Batch, progress: float) -> Metrics: ...
+    def update(self, batch: Batch, progress: float) -> Metrics:
+        """Take one gradient step. `progress` runs from 0 to 1 over the run's horizon."""
 
 
 class OnPolicyOptions(Options):
-    gamma: float = Field(0.99, ge=0, le=1, description="Discount factor.")
-    rollout: Count = Field(2048, ge=1, description="Steps of each environment between updates.")
+    """The options of every on-policy agent, which the host's loop reads."""
+
+    gamma: float = Field(0.99, ge=0, le=1, description="Discount factor γ.")
+    rollout: Count = Field(
+        2048, ge=1, description="Rollout length: steps of each environment between updates."
+    )
 
 
 class OnPolicyAgent(_SteppingAgent):
@@ -152,7 +183,9 @@ class OnPolicyAgent(_SteppingAgent):
 
 
 class EvolutionOptions(Options):
-    episodes: Count = Field(1, ge=1, description="Episodes that score a candidate.")
+    """The options of every evolutionary agent, which the host's loop reads."""
+
+    episodes: Count = Field(1, ge=1, description="Episodes averaged for a candidate's fitness.")
 
 
 class EvolutionAgent(Agent):
@@ -166,13 +199,15 @@ class EvolutionAgent(Agent):
 
     @abstractmethod
     def tell(self, returns: Array, progress: float) -> Metrics:
-        """Take each candidate's mean return, and update the actor."""
+        """Take the candidates' mean returns, float64 of shape (population,); update the actor."""
 
 
 class MetaOptions(Options):
-    tasks: Count = Field(20, ge=1, description="Tasks in an update.")
+    """The options of every meta-learning agent, which the host's loop reads."""
+
+    tasks: Count = Field(20, ge=1, description="Meta-batch size, in tasks.")
     episodes: Count = Field(20, ge=1, description="Episodes of a task for each adaptation step.")
-    adaptation_steps: Count = Field(1, ge=1, description="Adaptation steps that it trains for.")
+    adaptation_steps: Count = Field(1, ge=1, description="Inner-loop adaptation steps in training.")
 
 
 class MetaAgent(Agent):

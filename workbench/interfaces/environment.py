@@ -1,8 +1,9 @@
-"""The factory through which a plugin supplies Gymnasium environments."""
+"""The factory through which a plugin supplies Gymnasium environments, and its view of a run."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
 
 import gymnasium
@@ -12,11 +13,12 @@ from workbench.core.options import Options
 from workbench.core.state import Array, State
 from workbench.discovery.registry import installed
 from workbench.interfaces.action_set import ActionSet
+from workbench.interfaces.agent import Actor
+from workbench.interfaces.export import SteerableExport
+from workbench.interfaces.policy import Policy
 
 if TYPE_CHECKING:
     import torch
-
-    from workbench.runtime.run_view import RunView
 
 Purpose: TypeAlias = Literal["train", "eval"]
 Env: TypeAlias = gymnasium.Env[Any, Any]
@@ -24,7 +26,7 @@ Env: TypeAlias = gymnasium.Env[Any, Any]
 
 @dataclass(frozen=True)
 class Score:
-    """Late rewards: one for each step of the episode, as is each named term."""
+    """The late rewards of an episode of T steps, and their named terms: floats of shape (T,)."""
 
     rewards: Array
     terms: Mapping[str, Array] = field(default_factory=dict)
@@ -38,7 +40,7 @@ class Exhibit:
     x: float
     y_label: str
     y: float
-    picture: Array | None = None  # RGB
+    picture: Array | None = None  # RGB, uint8 of shape (height, width, 3)
 
 
 def _installed(kind: str) -> dict[str, Callable[[], Any]]:
@@ -53,6 +55,9 @@ class EnvContext:
     assets: State | None = None  # what `assets()` returned, when a checkpoint is opened
     # For an extension point (or "envs"), each name with a function that imports its target.
     extensions: Callable[[str], Mapping[str, Callable[[], Any]]] = _installed
+    # False under `load_run`, which may never ask for a reward. What only rewards need, such as a
+    # script's extension, should then be missed in `score` and not in `__init__`.
+    needs_rewards: bool = True
 
 
 class Environment(ABC):
@@ -62,8 +67,8 @@ class Environment(ABC):
 
     - `info["reward_terms"]`, a dict of named numbers, which loggers sum over the episode;
     - `scoring_job() -> State`, required with `late_rewards`, called when an episode has ended;
-    - `get_state() -> State` and `set_state(state)`. Without them a resume replays the episode's
-      seed and actions.
+    - `get_state() -> State` and `set_state(state)`, called in mid-episode and after an episode's
+      end. Without them a resume replays the episode's seed and actions.
     """
 
     Options: ClassVar[type[Options]] = Options
@@ -74,8 +79,17 @@ class Environment(ABC):
     def __init__(self, options: Any, context: EnvContext) -> None:
         self.options = options
 
+    @classmethod
+    def resolve_name(cls, name: str) -> str:
+        """The full form of the name that the user gave, such as an id with its version.
+
+        Presets are matched against it. The name may be untrusted: import nothing that it names.
+        """
+        return name
+
     @abstractmethod
-    def make(self, purpose: Purpose, render_mode: str | None = None) -> Env: ...
+    def make(self, purpose: Purpose, render_mode: str | None = None) -> Env:
+        """A new environment, for training or for evaluation."""
 
     def score(self, job: State) -> Score:
         """With `late_rewards`: what to add to an episode's rewards. It depends on `job` alone."""
@@ -90,7 +104,11 @@ class Environment(ABC):
         return None
 
     def assets(self) -> State:
-        """Data that every checkpoint should carry, so that it needs no other file."""
+        """Data that every checkpoint should carry, so that it needs no other file.
+
+        Under "sources", map each file option whose data is included to its value (as JSON). A
+        stored path needs no --trust while all of them match, so the file must not be opened then.
+        """
         return {}
 
     @classmethod
@@ -114,6 +132,39 @@ class Environment(ABC):
         """More outputs for `workbench export`, each a module that takes a batch of actions."""
         return {}
 
+    @classmethod
+    def export_steerable(cls, assets: State, actor: Actor) -> SteerableExport | None:
+        """Optionally, a model with more inputs than the observation, for `export --steerable`."""
+        return None
+
     def close(self) -> None:
         """Release what the factory itself started."""
         return
+
+
+# In this module because it and Environment refer to each other.
+class RunView(ABC):
+    """A live run, or a saved one from `load_run`. Nothing done through it changes training."""
+
+    folder: Path
+    config: dict[str, Any]  # the resolved configuration
+    policy: Policy  # the present one
+    environment: Environment  # the factory that evaluation uses
+
+    @abstractmethod
+    def make_env(self, render_mode: str | None = None) -> Env:
+        """A new evaluation environment, in the run's wrappers. Close it when you are done."""
+
+    @abstractmethod
+    def stop(self) -> None:
+        """Ask a live run to finish early."""
+
+    @abstractmethod
+    def check_video(self, path: Path) -> None:
+        """Raise a `UserError` if `record_video` could not write this file."""
+
+    @abstractmethod
+    def record_video(
+        self, path: Path, seed: int = 0, deterministic: bool = True, max_frames: int = 1000
+    ) -> None:
+        """Play one episode into a .gif or .mp4."""

@@ -4,17 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from workbench.core.options import Options
 from workbench.core.state import State
-
-if TYPE_CHECKING:
-    from workbench.runtime.run_view import RunView
+from workbench.interfaces.environment import RunView
 
 
 @dataclass(frozen=True)
 class Event:
+    """Something that happened in a run, after `step` environment steps."""
+
     step: int
     time: float  # seconds of training, over all of the run's processes
 
@@ -63,21 +63,24 @@ class Evaluated(Measured):
 
 @dataclass(frozen=True)
 class Stopped(Event):
-    """Sent before the last checkpoint of a run that did not fail."""
+    """Sent when a run that did not fail has been saved. A change of state is then saved too."""
 
     status: str
 
 
 class Logger(ABC):
+    """Records or displays a run's events."""
+
     Options: ClassVar[type[Options]] = Options
 
-    def __init__(self, options: Any, run: "RunView") -> None:
+    def __init__(self, options: Any, run: RunView) -> None:
         """Check what you need here, and write nothing before `Started`."""
         self.options = options
         self.run = run
 
     @abstractmethod
-    def handle(self, event: Event) -> None: ...
+    def handle(self, event: Event) -> None:
+        """Take one event."""
 
     def state(self) -> State:
         """Saved in last.h5: enough to drop, on a resume, what was written after it."""
@@ -92,4 +95,5 @@ class Logger(ABC):
         return {}
 
     def close(self) -> None:
+        """Release files and connections."""
         return

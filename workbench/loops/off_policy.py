@@ -46,9 +46,7 @@ class OffPolicyLoop(Loop):
         parts.normalised_actor.learn_moments(parts.normalised_actor.moments_of(observations))
         # A policy that the user brought is a better start than chance.
         if parts.stats.steps < self._options.warmup and not parts.config.init_from:
-            return parts.normalised_actor.spaces.random_actions(
-                len(observations), self._agent.context.rng
-            )
+            return self._agent.warmup_actions(len(observations))
         return self._collector.explore(observations)
 
     def _store(self, transition: Transition) -> None:

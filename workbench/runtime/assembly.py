@@ -12,7 +12,7 @@ from workbench.acting.env_builder import EnvBuilder
 from workbench.acting.episodes import EpisodeRunner
 from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.normalisers import Moments, ObservationNormaliser
-from workbench.acting.policy import Policy
+from workbench.acting.policy import ActorPolicy
 from workbench.acting.spaces import Spaces
 from workbench.acting.stepper import EnvStepper
 from workbench.config.plan import Choice, Plan
@@ -27,7 +27,7 @@ from workbench.interfaces.environment import EnvContext, Environment
 from workbench.loops import make_loop
 from workbench.loops.base import Loop, LoopContext
 from workbench.loops.stats import RunStats
-from workbench.runtime.run_view import RunView
+from workbench.runtime.run_view import OpenRun
 from workbench.storage.checkpoint import Checkpoint
 from workbench.workers.executors import Executor, InlineExecutor, make_executor
 from workbench.workers.threads import limited_threads
@@ -39,7 +39,7 @@ class Assembly:
     parts: LoopContext
     loop: Loop
     eval_runner: EpisodeRunner
-    view: RunView
+    view: OpenRun
 
 
 def assemble(plan: Plan, folder: Path, assets: State | None, cleanup: ExitStack) -> Assembly:
@@ -82,8 +82,8 @@ def assemble(plan: Plan, folder: Path, assets: State | None, cleanup: ExitStack)
     loop = make_loop(parts)
     cleanup.callback(loop.close)
 
-    view = RunView(
-        folder, plan.settings(), Policy(agent, normalised_actor, config), eval_env_builder
+    view = OpenRun(
+        folder, plan.settings(), ActorPolicy(agent, normalised_actor, config), eval_env_builder
     )
     for name, choice in plan.loggers.items():
         if choice:

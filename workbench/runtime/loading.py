@@ -9,7 +9,7 @@ from typing import Any
 from workbench.acting.env_builder import EnvBuilder
 from workbench.acting.evaluation import Evaluation, measure
 from workbench.acting.normalised_actor import NormalisedActor
-from workbench.acting.policy import Policy
+from workbench.acting.policy import ActorPolicy
 from workbench.acting.spaces import Spaces
 from workbench.config import trust as trusting
 from workbench.config.plan import choose_agent, choose_env, host_config
@@ -23,8 +23,10 @@ from workbench.config.script_components import (
 from workbench.config.settings import Settings, merged, nested
 from workbench.discovery.registry import Registry
 from workbench.interfaces.agent import Agent
+from workbench.interfaces.environment import RunView
+from workbench.interfaces.policy import Policy
 from workbench.runtime.assembly import check_same_spaces, make_agent, make_factory, open_runner
-from workbench.runtime.run_view import RunView
+from workbench.runtime.run_view import OpenRun
 from workbench.storage.checkpoint import Checkpoint, reporting_damage
 from workbench.workers.threads import limited_threads
 
@@ -41,7 +43,7 @@ class Loaded:
     normalised_actor: NormalisedActor
 
     def policy(self) -> Policy:
-        return Policy(self.agent, self.normalised_actor, self.config)
+        return ActorPolicy(self.agent, self.normalised_actor, self.config)
 
 
 def load(path: Path, given: Settings, registry: Registry, trust: bool) -> Loaded:
@@ -144,4 +146,4 @@ def _env_builder(
 
 def _view(loaded: Loaded, env_builder: EnvBuilder) -> RunView:
     folder = loaded.path if loaded.path.is_dir() else loaded.path.parent
-    return RunView(folder, loaded.settings, loaded.policy(), env_builder)
+    return OpenRun(folder, loaded.settings, loaded.policy(), env_builder)

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from workbench.acting.env_builder import EnvBuilder
-from workbench.acting.policy import Policy
 from workbench.core.errors import UserError, describe
 from workbench.core.state import Array
-from workbench.interfaces.environment import Env
+from workbench.interfaces.environment import Env, RunView
+from workbench.interfaces.policy import Policy
 from workbench.storage.video import check_video_path, write_video
 
 _USUAL_FPS = 30
 
 
-class RunView:
+class OpenRun(RunView):
     """A live run, or a saved one from `load_run`. Nothing done through it changes training.
 
     `config` is the resolved configuration, `policy` the present policy, and `environment` the

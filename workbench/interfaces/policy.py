@@ -1,0 +1,25 @@
+"""A trained policy, as users and plugins hold it."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import gymnasium
+
+
+class Policy(ABC):
+    """Maps the environment's own observations to its own actions. See `load_policy`."""
+
+    observation_space: gymnasium.Space[Any]
+    action_space: gymnasium.Space[Any]
+
+    @abstractmethod
+    def seed(self, seed: int) -> None:
+        """Seed the random generator from which actions are sampled."""
+
+    @abstractmethod
+    def act(self, observation: Any, deterministic: bool = True) -> Any:
+        """An element of `action_space` for one element of `observation_space`."""
+
+    @abstractmethod
+    def adapt(self, env: gymnasium.Env[Any, Any], task: Any = None, steps: int = 1) -> "Policy":
+        """For a meta agent: a new policy, adapted by playing in `env`. This one is unchanged."""
