@@ -1,12 +1,20 @@
 """`workbench olgen`. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import importlib
+import pkgutil
+
 import click
 
-from workbench_olgen.cli import benchmark, generate, play, render, replay, score, train_decoder
+# A module of one of these names holds a `command`. The others here are their parts.
+_COMMANDS = "benchmark convert generate measure play render replay score solve studio train_decoder"
 
-_MODULES = (score, replay, generate, benchmark, render, play, train_decoder)
 
-
-@click.group(commands=[module.command for module in _MODULES])
+@click.group(
+    commands=[
+        importlib.import_module(f"{__name__}.{module.name}").command
+        for module in pkgutil.iter_modules(__path__)
+        if module.name in _COMMANDS.split()
+    ]
+)
 def olgen() -> None:
-    """Score, generate, draw and play platformer levels."""
+    """Generate, solve, score, measure, convert, draw and play platformer levels."""

@@ -1,6 +1,7 @@
 """Arguments and output that several commands have in common."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +11,17 @@ import click
 import workbench
 
 Item = TypeVar("Item")
-PATH = click.Path(path_type=Path)
+
+
+class _HomePath(click.Path):
+    """A path in which `~` is the home folder, also where no shell has expanded it."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        # Unlike pathlib's, this leaves a name such as "~draft.txt" as it is.
+        return super().convert(os.path.expanduser(value), param, ctx)  # noqa: PTH111
+
+
+PATH = _HomePath(path_type=Path)
 
 
 class Count(click.ParamType[int]):
@@ -36,10 +47,16 @@ class Count(click.ParamType[int]):
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 seed_flag = click.option("--seed", type=Count(0, 2**63 - 1), default=0, help="Decides the result.")
 trust_flag = click.option("--trust", is_flag=True, help="Use the modules that the run names.")
+legend_flag = click.option(
+    "--legend",
+    metavar="FILE_OR_NAME",
+    help="Maps other characters or tile numbers to ours: a .json or .toml, mariogan or tiled.",
+)
 
 
 def print_json(document: Any) -> None:
-    click.echo(json.dumps(document))
+    """JSON has no NaN or infinity, so those are written as null."""
+    click.echo(json.dumps(json.loads(json.dumps(document), parse_constant=lambda _: None)))
 
 
 def with_progress(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:

@@ -1,5 +1,8 @@
 """`OlGen-v0`: the designer's process as an ordinary environment, which pays at every step."""
 
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from workbench import Array, EnvContext, UserError, validated
@@ -11,13 +14,24 @@ from workbench_olgen.platformer.engine.state import TILE
 from workbench_olgen.platformer.players.runner.playthrough import GrowingLevel
 from workbench_olgen.scoring.patterns import Patterns
 from workbench_olgen.scoring.played import PlayedLevel
+from workbench_olgen.scoring.terms import TERMS, Term
 
 
 class OlGenEnv(DesignEnv):
-    """Takes olgen's options. A step pays the change in the score of the level so far."""
+    """The designer's environment with rewards at once: a step pays the change in the level's score.
 
-    def __init__(self, render_mode: str | None = None, **options: Any) -> None:
-        self._factory = OlGen(validated(OlGenOptions, options), EnvContext())
+    It takes olgen's options, and `terms`: further reward terms by name, for `weights` to weigh.
+    """
+
+    def __init__(
+        self,
+        render_mode: str | None = None,
+        terms: Mapping[str, Term] | None = None,
+        **options: Any,
+    ) -> None:
+        checked = validated(OlGenOptions, options)
+        context = EnvContext(extensions=partial(_extensions, _own_terms(terms, checked.weights)))
+        self._factory = OlGen(checked, context)
         super().__init__(self._factory.options, self._factory.decoder, render_mode)
 
     def reset(
@@ -54,6 +68,26 @@ class OlGenEnv(DesignEnv):
         playthrough = self._growing.extend(self._factory.decoder.decode(self._latents[-1]))
         self._patterns.grid = self._growing.grid
         return PlayedLevel(self._growing.grid, playthrough, self._patterns)
+
+
+def _own_terms(terms: object, weights: Mapping[str, float]) -> dict[str, Term]:
+    terms = {} if terms is None else terms
+    if not (isinstance(terms, Mapping) and all(map(callable, terms.values()))):
+        raise UserError("`terms` must map names to functions of a PlayedLevel and a segment.")
+    for name in terms:
+        if name in TERMS:
+            raise UserError(f"'{name}' is a built-in reward term. Give yours another name.")
+        if name not in weights:
+            warnings.warn(f"The term '{name}' is not in `weights`, so it is unused.", stacklevel=2)
+    return dict(terms)
+
+
+def _extensions(terms: dict[str, Term], point: str) -> dict[str, Callable[[], Any]]:
+    """What is installed at an extension point, with the script's own terms."""
+    found = dict(EnvContext().extensions(point))
+    if point == "olgen.terms":
+        found |= {name: partial(terms.get, name) for name in terms}
+    return found
 
 
 def _first_changed_segment(old: PlayedLevel, new: PlayedLevel) -> int:

@@ -1,18 +1,54 @@
 """The 2 x 2 blocks of tiles in a level's windows, on which the content terms are computed."""
 
+from functools import cached_property
+
 import numpy as np
 
-from workbench import Array
+from workbench import Array, UserError
 from workbench_olgen.platformer.engine.grid import SEGMENT, Grid
+from workbench_olgen.scoring.distances import js, kl
+
+
+class PatternDistribution:
+    """The share of each 2 x 2 block of characters in the 16 columns that start at `column`."""
+
+    def __init__(self, _grid: Grid, _column: int) -> None:
+        self.column = _column
+        window = _grid[:, _column : _column + SEGMENT].astype(np.int32)
+        pairs = window[:-1] << 8 | window[1:]
+        self._codes = np.sort(pairs[:, :-1] << 16 | pairs[:, 1:], axis=None)
+
+    @cached_property
+    def patterns(self) -> frozenset[int]:
+        """The blocks that occur. A block's number has its characters as bytes, column by column."""
+        return frozenset(self._codes.tolist())
+
+    @property
+    def shares(self) -> dict[int, float]:
+        """The share of each of `patterns`. They add up to 1."""
+        codes, counts = np.unique(self._codes, return_counts=True)
+        return dict(zip(codes.tolist(), (counts / len(self._codes)).tolist(), strict=True))
+
+    def js(self, other: "PatternDistribution") -> float:
+        """The Jensen-Shannon divergence, in bits."""
+        return js(self._codes, other._codes)
+
+    def kl(self, other: "PatternDistribution", distinct: int | None = None) -> float:
+        """The symmetric Kullback-Leibler divergence in bits, smoothed over `distinct` patterns.
+
+        Unset, that is the number of patterns in the two distributions.
+        """
+        if distinct is None:
+            distinct = len(self.patterns | other.patterns)
+        return kl(self._codes, other._codes, distinct)
 
 
 class Patterns:
-    """Works each window out once. `grid` may be replaced by one that has gained whole segments."""
+    """A cache of a level's pattern distributions. `grid` may be replaced by a longer one."""
 
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
-        self._codes: dict[int, Array] = {}
-        self._distinct: dict[int, frozenset[int]] = {}
+        self._windows: dict[int, PatternDistribution] = {}
         self._seen: set[int] = set()
         self._seen_counts: list[int] = []
 
@@ -20,25 +56,26 @@ class Patterns:
         """Where a segment's 16 columns start. A partial last one reaches back to make 16."""
         return max(0, min(SEGMENT * segment, self.grid.shape[1] - SEGMENT))
 
+    def distribution(self, segment: int, back: int = 0) -> PatternDistribution:
+        """That of the window which starts `back` columns before a segment."""
+        width, start = self.grid.shape[1], SEGMENT * segment
+        column = (start if start + SEGMENT <= width else self.first_column(segment)) - back
+        if not (0 <= start < width and column >= 0 and back >= 0):
+            raise UserError(
+                f"A level of {width} columns has no window {back} columns before segment {segment}."
+            )
+        if column not in self._windows:
+            self._windows[column] = PatternDistribution(self.grid, column)
+        return self._windows[column]
+
     def of_segment(self, segment: int) -> Array:
-        return self.at(self.first_column(segment))
-
-    def at(self, column: int) -> Array:
-        """A code for each block in the 16 columns from this one, sorted."""
-        if column not in self._codes:
-            window = self.grid[:, column : column + SEGMENT].astype(np.int32)
-            pairs = window[:-1] << 8 | window[1:]
-            self._codes[column] = np.sort(pairs[:, :-1] << 16 | pairs[:, 1:], axis=None)
-        return self._codes[column]
-
-    def distinct_at(self, column: int) -> frozenset[int]:
-        if column not in self._distinct:
-            self._distinct[column] = frozenset(self.at(column).tolist())
-        return self._distinct[column]
+        """A number for each block of a segment, sorted: int32 of shape (225,)."""
+        return self.distribution(segment)._codes
 
     def count_so_far(self, segment: int) -> int:
         """The number of distinct blocks in a segment and all before it."""
+        self.distribution(segment)
         for each in range(len(self._seen_counts), segment + 1):
-            self._seen |= self.distinct_at(self.first_column(each))
+            self._seen |= self.distribution(each).patterns
             self._seen_counts.append(len(self._seen))
         return self._seen_counts[segment]

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from workbench_olgen.scoring.distances import dtw, js, kl
+from workbench_olgen.scoring.distances import dtw
 from workbench_olgen.scoring.played import PlayedLevel
 
 # The reward for one segment of a level. It may look at that segment and those before it.
@@ -16,6 +16,7 @@ Term: TypeAlias = Callable[[PlayedLevel, int], float]
 USUAL_NOVELTY = 0.14
 _NOVELTY_MEMORY = 5
 _FUN_RANGE = (0.26, 0.94)
+_FUN_MEMORY, _FUN_STRIDE = 168, 8  # columns
 
 
 def playability(level: PlayedLevel, segment: int) -> float:
@@ -23,9 +24,9 @@ def playability(level: PlayedLevel, segment: int) -> float:
 
 
 def level_novelty(level: PlayedLevel, segment: int, target: float = USUAL_NOVELTY) -> float:
-    own = level._patterns.of_segment(segment)
+    own = level._patterns.distribution(segment)
     others = _before(segment, _NOVELTY_MEMORY)
-    return _moderate([js(own, level._patterns.of_segment(other)) for other in others], target)
+    return _moderate([own.js(level._patterns.distribution(other)) for other in others], target)
 
 
 def gameplay_novelty(level: PlayedLevel, segment: int) -> float:
@@ -35,21 +36,22 @@ def gameplay_novelty(level: PlayedLevel, segment: int) -> float:
 
 
 def fun(level: PlayedLevel, segment: int) -> float:
-    patterns = level._patterns
-    own, column = patterns.of_segment(segment), patterns.first_column(segment)
+    own = level._patterns.distribution(segment)
     seen: set[int] = set()
     divergences = []
-    for start in range(column, max(column - 169, -1), -8):
-        seen |= patterns.distinct_at(start)
-        divergences.append(kl(own, patterns.at(start), len(seen)))
+    for back in range(0, min(own.column, _FUN_MEMORY) + 1, _FUN_STRIDE):
+        window = level._patterns.distribution(segment, back)
+        seen |= window.patterns
+        divergences.append(own.kl(window, len(seen)))
     mean, (low, high) = fmean(divergences), _FUN_RANGE
     return 0.0 - max(low - mean, mean - high, 0.0) ** 2
 
 
 def deviation(level: PlayedLevel, segment: int) -> float:
-    patterns = level._patterns
-    own, distinct = patterns.of_segment(segment), patterns.count_so_far(segment)
-    divergences = [kl(own, patterns.of_segment(other), distinct) for other in _before(segment, 10)]
+    own, distinct = level._patterns.distribution(segment), level._patterns.count_so_far(segment)
+    divergences = [
+        own.kl(level._patterns.distribution(other), distinct) for other in _before(segment, 10)
+    ]
     return fmean(sorted(divergences)[:3])
 
 
@@ -80,6 +82,8 @@ TERMS = BENCHMARK_TERMS | {"contrast": contrast}
 
 @dataclass(frozen=True)
 class Task:
+    """A benchmark task: how many latent vectors are observed, and the weights of its terms."""
+
     history: int
     weights: dict[str, float]
 
