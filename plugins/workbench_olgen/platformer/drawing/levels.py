@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from workbench_olgen.platformer.drawing.art import INK, picture
-from workbench_olgen.platformer.engine.grid import ROWS, SKY, Grid
+from workbench_olgen.platformer.engine.grid import ROWS, SKY, Grid, compiled_layout
 from workbench_olgen.platformer.engine.state import TILE
 from workbench_olgen.platformer.engine.terrain import Pipe, classify_pipes
 from workbench_olgen.platformer.players.runner.playthrough import play_level
@@ -36,7 +36,7 @@ _PIPE_SIDES = {Pipe.LEFT_TOP: "left", Pipe.LEFT_BODY: "left", Pipe.RIGHT: "right
 def draw_level(grid: Grid, creatures: bool = True) -> Image.Image:
     image = _sky(TILE * grid.shape[1])
     pipes = np.empty(grid.shape, np.uint8)
-    classify_pipes(np.array(grid, order="C"), pipes)
+    classify_pipes(compiled_layout(grid), pipes)
 
     def put(name: str, x: int, y: int) -> None:
         image.paste(picture(name), (x, y), picture(name))

@@ -16,7 +16,7 @@ def _touches(body: Record, sprite: Record, reach: int) -> bool:
 
 
 @inlined
-def meet_player(game: Record, level: Records, sprite: Record) -> None:
+def collide_with_player(game: Record, level: Records, sprite: Record) -> None:
     reach = 12 if is_walker(sprite) else 8 if sprite.kind == Kind.PLANT else USUAL_REACH
     if _touches(game.now.player, sprite, reach):
         _on_touch(game, level, sprite)
@@ -79,7 +79,7 @@ def _touch_shell(game: Record, level: Records, shell: Record, from_above: bool) 
 
 @rule
 def strike_sprites(game: Record) -> None:
-    """Moving shells, and then fireballs, newborn ones too, meet the other sprites."""
+    """Moving shells, and then fireballs, newborn ones too, collide with the other sprites."""
     for index in range(game.now.sprite_count):
         if game.sprites[index].striking:
             _strike(game, index)

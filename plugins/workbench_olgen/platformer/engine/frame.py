@@ -1,6 +1,8 @@
 """Starting a game, and the order of events in one frame."""
 
-from workbench_olgen.platformer.engine.collisions import meet_player, strike_sprites
+import numpy as np
+
+from workbench_olgen.platformer.engine.collisions import collide_with_player, strike_sprites
 from workbench_olgen.platformer.engine.grid import Grid
 from workbench_olgen.platformer.engine.jit import entry_point, inlined, rule
 from workbench_olgen.platformer.engine.player import fall, update_player
@@ -37,9 +39,15 @@ def set_up(grid: Grid, pipes: Grid, level: Records, games: Records) -> None:
 
 
 @entry_point
-def play_frame(games: Records, level: Records, buttons: int) -> None:
-    run_frame(games[0], level, buttons)
-    commit_changes(games[0], level)
+def play_frames(games: Records, level: Records, buttons: Records, path: Records) -> int:
+    """Play a frame for each mask until the game ends, write x and y into `path`, and count them."""
+    game, frames = games[0], 0
+    while frames < len(buttons) and game.now.status == Status.RUNNING:
+        run_frame(game, level, int(np.int64(buttons[frames])))
+        commit_changes(game, level)
+        path[frames, 0], path[frames, 1] = game.now.player.x, game.now.player.y
+        frames += 1
+    return frames
 
 
 @rule
@@ -59,7 +67,7 @@ def run_frame(game: Record, level: Records, buttons: int) -> None:
     if camera + SIGHT >= TILE * (len(level) - 1):
         game.saw_end = True
 
-    fireballs = _remove_strays(game, level, camera)
+    fireballs = _remove_off_screen(game, level, camera)
     spawn_in_view(game, level, camera)
     for index in range(now.sprite_count):
         if game.sprites[index].alive:
@@ -67,39 +75,39 @@ def run_frame(game: Record, level: Records, buttons: int) -> None:
     if now.status != Status.LOSE:
         update_player(game, level, buttons, fireballs)
     if now.sprite_count + game.born > 0:
-        _resolve_meetings(game, level)
+        _resolve_collisions(game, level)
         _renew_list(game)
 
 
 @inlined
-def _is_stray(body: Record, camera: f32) -> bool:
+def _is_off_screen(body: Record, camera: f32) -> bool:
     left, right = camera - OFF_SCREEN_MARGIN, camera + f32(SCREEN) + OFF_SCREEN_MARGIN
     return bool(body.x < left or body.x > right or body.y > LOWEST_Y)
 
 
 @inlined
-def _remove_strays(game: Record, level: Records, camera: f32) -> int:
+def _remove_off_screen(game: Record, level: Records, camera: f32) -> int:
     """Remove what has left the screen, and count the fireballs that remain."""
     fireballs = 0
     for index in range(game.now.sprite_count):
         sprite = game.sprites[index]
-        if _is_stray(sprite, camera):
+        if _is_off_screen(sprite, camera):
             sprite.alive = False
         elif sprite.alive and sprite.kind == Kind.FIREBALL:
             fireballs += 1
-    if _is_stray(game.now.player, camera):
+    if _is_off_screen(game.now.player, camera):
         fall(game, level)
     return fireballs
 
 
 @inlined
-def _resolve_meetings(game: Record, level: Records) -> None:
+def _resolve_collisions(game: Record, level: Records) -> None:
     may_strike = game.born > 0
     for index in range(game.now.sprite_count):
         sprite = game.sprites[index]
         may_strike |= sprite.striking or sprite.kind == Kind.FIREBALL
         if sprite.alive:
-            meet_player(game, level, sprite)
+            collide_with_player(game, level, sprite)
     if may_strike:
         strike_sprites(game)
 

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from workbench_olgen.platformer.engine.frame import play_frame, set_up
-from workbench_olgen.platformer.engine.grid import Grid
+from workbench_olgen.platformer.engine.frame import play_frames, set_up
+from workbench_olgen.platformer.engine.grid import Grid, compiled_layout
 from workbench_olgen.platformer.engine.jit import announce_compile
 from workbench_olgen.platformer.engine.sprites import CANNON_PERIOD
 from workbench_olgen.platformer.engine.state import (
@@ -23,6 +24,8 @@ from workbench_olgen.platformer.engine.state import (
 
 
 class Player(NamedTuple):
+    """The player's state: the middle of his feet in px, his velocity in px a frame, and more."""
+
     x: float
     y: float
     vx: float
@@ -33,6 +36,8 @@ class Player(NamedTuple):
 
 
 class Sprite(NamedTuple):
+    """An enemy, item or projectile, and the middle of its feet in px."""
+
     kind: Kind
     x: float
     y: float
@@ -58,26 +63,41 @@ class Snapshot(NamedTuple):
 
 
 class Game:
-    def __init__(self, grid: Grid, size: Size = Size.SMALL) -> None:
-        self.grid = grid
-        self.level = np.zeros(grid.shape[1], COLUMN)
+    """One game on a grid of shape (16, columns).
+
+    With `first_column`, the grid is the end of a longer level and positions are that level's, so
+    they are rounded as they would be there. Such a game is for restoring a snapshot into.
+    """
+
+    def __init__(self, grid: Grid, size: Size = Size.SMALL, first_column: int = 0) -> None:
+        tiles = compiled_layout(grid)
+        self.grid, self._first_column = grid, first_column
+        self.level = np.zeros(first_column + grid.shape[1], COLUMN)
         self.records = np.zeros(1, GAME)
         self.now = self.records[0]["now"]
-        announce_compile(play_frame)
-        set_up(np.array(grid, order="C"), np.empty(grid.shape, np.uint8), self.level, self.records)
+        announce_compile(play_frames)
+        set_up(tiles, np.empty_like(tiles), self.level[first_column:], self.records)
+        self.records["time_limit"] = 1000 * (TILE * (len(self.level) + 1) // 50 + 2)
+        self.records["finish_x"] += TILE * first_column
         self.now["size"] = size
         self.step(0)
 
     def step(self, buttons: int) -> None:
-        play_frame(self.records, self.level, int(buttons))
+        """Play one frame with this mask of buttons."""
+        self.play([int(buttons)])
+
+    def play(self, buttons: ArrayLike) -> NDArray[np.float64]:
+        """Play a frame for each mask, until the game ends. Returns x and y, shape (frames, 2)."""
+        masks = np.array(buttons, np.uint8).reshape(-1)
+        path = np.empty((len(masks), 2))
+        return path[: play_frames(self.records, self.level, masks, path)]
 
     def snapshot(self, columns: int) -> Snapshot:
-        return Snapshot(
-            self.level["tiles"][:columns].copy(), self.records["now"].copy(), self.bodies.copy()
-        )
+        tiles = self.level["tiles"][self._first_column :][:columns]
+        return Snapshot(tiles.copy(), self.records["now"].copy(), self.bodies.copy())
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.level["tiles"][: len(snapshot.tiles)] = snapshot.tiles
+        self.level["tiles"][self._first_column :][: len(snapshot.tiles)] = snapshot.tiles
         self.records["now"] = snapshot.now
         self.bodies[:] = snapshot.sprites
 
@@ -101,9 +121,11 @@ class Game:
 
 
 def replay(grid: Grid, buttons: Iterable[int], size: int = 0) -> tuple[Status, list[Player]]:
-    """How the game stands after these buttons, and the player after each frame."""
+    """How the game stands after these buttons, and the player after each frame up to its end."""
     game, frames = Game(grid, Size(size)), []
     for mask in buttons:
+        if game.status != Status.RUNNING:
+            break
         game.step(mask)
         frames.append(game.player)
     return game.status, frames

@@ -46,7 +46,9 @@ def entry_point(function: Function) -> Function:
         numba.config.CACHE_DIR = usual
 
 
-def announce_compile(function: Callable[..., Any]) -> None:
+def announce_compile(
+    function: Callable[..., Any], what: str = "the platformer", duration: str = "about a minute"
+) -> None:
     """Say why the first call of an entry point is about to be slow, if it is."""
     dispatcher = cast(Any, function)
     if dispatcher.signatures:
@@ -56,8 +58,8 @@ def announce_compile(function: Callable[..., Any]) -> None:
     elif any(Path(dispatcher.stats.cache_path).glob(f"*.{function.__name__}-*.nbc")):
         return
     else:
-        how_often = "once; it takes about a minute"
-    print(f"Compiling the platformer to machine code ({how_often})...", file=sys.stderr)
+        how_often = f"once; it takes {duration}"
+    print(f"Compiling {what} to machine code ({how_often})...", file=sys.stderr)
 
 
 def _source_folder(function: Callable[..., Any]) -> Path:

@@ -50,7 +50,7 @@ def update_player(game: Record, level: Records, buttons: int, fireballs: int) ->
 @inlined
 def _jump(game: Record, level: Records, held: bool) -> None:
     now, player = game.now, game.now.player
-    game.heeded_jump |= player.on_ground | (now.jump > 0)
+    game.jump_mattered |= player.on_ground | (now.jump > 0)
     if not held:
         now.jump = 0
     elif player.on_ground and now.ready:

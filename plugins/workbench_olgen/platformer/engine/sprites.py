@@ -3,7 +3,7 @@
 from workbench_olgen.platformer.engine.jit import inlined, rule
 from workbench_olgen.platformer.engine.motion import move_x, move_y
 from workbench_olgen.platformer.engine.state import (
-    KNOWN_MOVES,
+    CACHED_MOVES,
     ROWS,
     SCREEN,
     TILE,
@@ -70,21 +70,22 @@ def _has_sprite_from(game: Record, cell: int) -> bool:
 
 @inlined
 def update_listed(game: Record, level: Records, index: int) -> None:
-    """Update a sprite of the list, from memory if it is a walker whose move is known."""
+    """Update a sprite of the list, from the cache if it is a walker whose move is there."""
     sprite = game.sprites[index]
     if sprite.kind == Kind.PLANT:
         _update_plant(sprite, game.now.player)
         return
-    known = game.known_moves[(8 * game.now.tick + index) & KNOWN_MOVES - 1]
-    memorable = is_walker(sprite) and not game.now.reshaped
-    if memorable and known.era == game.era and _walks_alike(sprite, known.before):
-        game.sprites[index] = known.after
+    cached = game.move_cache[(8 * game.now.tick + index) & CACHED_MOVES - 1]
+    cacheable = is_walker(sprite) and not game.now.reshaped
+    fresh = cached.cache_version == game.cache_version
+    if cacheable and fresh and _walks_alike(sprite, cached.before):
+        game.sprites[index] = cached.after
         return
-    if memorable:
-        known.before = sprite
+    if cacheable:
+        cached.before = sprite
     update_sprite(game, level, sprite)
-    if memorable:
-        known.after, known.era = sprite, game.era
+    if cacheable:
+        cached.after, cached.cache_version = sprite, game.cache_version
 
 
 @inlined

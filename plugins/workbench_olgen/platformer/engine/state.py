@@ -29,6 +29,8 @@ MAX_CHANGES = 1 << 16
 
 
 class Button(IntEnum):
+    """The controller's buttons, as the bits of a mask."""
+
     LEFT = 1
     RIGHT = 2
     DOWN = 4
@@ -37,6 +39,8 @@ class Button(IntEnum):
 
 
 class Status(IntEnum):
+    """Whether a game is still running, or how it ended."""
+
     RUNNING = 0
     WIN = 1
     LOSE = 2
@@ -44,6 +48,8 @@ class Status(IntEnum):
 
 
 class Size(IntEnum):
+    """The player's power-up state."""
+
     SMALL = 0
     LARGE = 1
     FIRE = 2
@@ -113,8 +119,8 @@ BODY = record(
     striking="?",  # a shell that was moving at its update
 )
 
-# All that differs between two moments of one game, the sprites apart. The search copies it often.
-MOMENT = record(
+# All that differs between two frames of one game, the sprites apart. Searches copy it often.
+GAME_STATE = record(
     player=BODY,
     tick="i4",
     coins="i4",
@@ -135,23 +141,23 @@ MOMENT = record(
     reshaped="?",  # whether an uncommitted change alters what blocks a walker
 )
 
-# Changed tiles form a linked list, so that a copy of a moment shares its past.
+# Changed tiles form a linked list, so that a copy of a state shares its past.
 CHANGE = record(cell="i4", previous="i4", tile="u1")
 
-# A walker's move depends only on itself and the tiles, and a search repeats each a hundred times.
-KNOWN_MOVE = record(before=BODY, after=BODY, era="i8")
-KNOWN_MOVES = 512
+# A walker's move depends only on itself and the tiles, and a search repeats it, so it is cached.
+CACHED_MOVE = record(before=BODY, after=BODY, cache_version="i8")
+CACHED_MOVES = 512
 
 GAME = record(
-    era="i8",  # rises whenever the known moves may no longer hold
-    known_moves=(KNOWN_MOVE, KNOWN_MOVES),
-    now=MOMENT,
+    cache_version="i8",  # rises whenever the cached moves may no longer hold
+    move_cache=(CACHED_MOVE, CACHED_MOVES),
+    now=GAME_STATE,
     time_limit="i8",  # ms
     finish_x="f4",
     born="i4",  # sprites born in this frame, kept after the others until it ends
     change_count="i4",
     saw_end="?",  # whether any frame so far depended on where the level ends
-    heeded_jump="?",  # whether any frame so far depended on the jump button
+    jump_mattered="?",  # whether any frame so far depended on the jump button
     sprites=(BODY, MAX_SPRITES),
     changes=(CHANGE, MAX_CHANGES),
 )

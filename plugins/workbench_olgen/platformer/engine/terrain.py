@@ -11,6 +11,8 @@ from workbench_olgen.platformer.engine.state import ROWS, TILE, Kind, Record, Re
 
 
 class Pipe(IntEnum):
+    """Which part of a pipe a cell is."""
+
     NONE = 0
     LEFT_TOP = 1
     LEFT_BODY = 2
@@ -53,7 +55,7 @@ _FLAG_POLE_HEIGHT = 11
 
 @rule
 def lay_out(grid: Grid, pipes: Grid, level: Records, game: Record) -> tuple[int, int]:
-    """Fill `level` and the game's limits, and return the start's column and row.
+    """Fill `level` and the game's finish line, and return the start's column and row.
 
     `pipes` is scratch space of the grid's shape.
     """
@@ -66,7 +68,6 @@ def lay_out(grid: Grid, pipes: Grid, level: Records, game: Record) -> tuple[int,
     for row in range(pole_top, max(pole_top, finish_row) + 1):
         level[finish_column].tiles[row] = Tile.AIR
     game.finish_x = TILE * finish_column
-    game.time_limit = 1000 * (TILE * (width + 1) // 50 + 2)
     return _find(grid, _START, 0)
 
 

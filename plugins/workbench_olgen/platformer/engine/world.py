@@ -63,14 +63,14 @@ def set_tile(game: Record, level: Records, column: int, row: int, tile: Tile) ->
 
 @rule
 def commit_changes(game: Record, level: Records) -> None:
-    """Write the game's changes into the level, which no copy of an older moment may then use."""
+    """Write the game's changes into the level, which no copy of an older state may then use."""
     for index in range(game.change_count):
         change = game.changes[index]
         level[change.cell // ROWS].tiles[change.cell % ROWS] = change.tile
     game.change_count = 0
     game.now.last_change = NOWHERE
     game.now.reshaped = False
-    game.era += 1
+    game.cache_version += 1
 
 
 @rule

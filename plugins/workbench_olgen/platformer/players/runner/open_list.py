@@ -1,4 +1,6 @@
-"""The search's pool: a priority queue of integers that each pack a priority, a ticket and a node.
+"""The open list: a priority queue of integers that each pack a priority, a ticket and a node.
+
+A ticket is a node's place in the order of entry, which breaks ties.
 
 Most nodes leave at once or never. So the best newcomer waits outside the heap, and nodes with a
 penalty have a heap of their own, which keeps the busy one shallow.
@@ -17,43 +19,43 @@ _ONE = np.uint64(1)
 
 # The first key is at 1, and _NO_KEY follows the last.
 _HEAP = record(size="u8", keys=("i8", MAX_NODES + 2))
-POOL = record(size="i8", newcomer="i8", usual=_HEAP, penalised=_HEAP)
+OPEN_LIST = record(size="i8", newcomer="i8", usual=_HEAP, penalised=_HEAP)
 
 
 @inlined
-def clear(pool: Record) -> None:
-    pool.size = pool.usual.size = pool.penalised.size = 0
-    pool.newcomer = pool.usual.keys[1] = pool.penalised.keys[1] = _NO_KEY
+def clear(open_list: Record) -> None:
+    open_list.size = open_list.usual.size = open_list.penalised.size = 0
+    open_list.newcomer = open_list.usual.keys[1] = open_list.penalised.keys[1] = _NO_KEY
 
 
 @inlined
-def push(pool: Record, priority: f32, ticket: int, node: int, penalised: bool) -> None:
+def push(open_list: Record, priority: f32, ticket: int, node: int, penalised: bool) -> None:
     """Add a node. The lowest priority leaves first, and among equals the lowest ticket."""
     bits = np.int64(f32(priority).view(np.int32))
     # Floats order as their bits do, except that negative ones come out reversed.
     rank = bits ^ 0x7FFFFFFF if bits < 0 else bits
     key = int(rank << 32 | ticket << 16 | node)
-    pool.size += 1
+    open_list.size += 1
     if penalised:
-        _insert(pool.penalised, key)
+        _insert(open_list.penalised, key)
         return
-    pool.newcomer, worse = min(key, pool.newcomer), max(key, pool.newcomer)
+    open_list.newcomer, worse = min(key, open_list.newcomer), max(key, open_list.newcomer)
     if worse != _NO_KEY:
-        _insert(pool.usual, worse)
+        _insert(open_list.usual, worse)
 
 
 @inlined
-def pop(pool: Record) -> int:
-    pool.size -= 1
-    key = min(pool.newcomer, pool.usual.keys[1], pool.penalised.keys[1])
-    if key == pool.penalised.keys[1]:
-        _remove_first(pool.penalised)
-    elif pool.newcomer == _NO_KEY:
-        _remove_first(pool.usual)
+def pop(open_list: Record) -> int:
+    open_list.size -= 1
+    key = min(open_list.newcomer, open_list.usual.keys[1], open_list.penalised.keys[1])
+    if key == open_list.penalised.keys[1]:
+        _remove_first(open_list.penalised)
+    elif open_list.newcomer == _NO_KEY:
+        _remove_first(open_list.usual)
     else:
-        if key != pool.newcomer:
-            _replace_first(pool.usual, pool.newcomer)
-        pool.newcomer = _NO_KEY
+        if key != open_list.newcomer:
+            _replace_first(open_list.usual, open_list.newcomer)
+        open_list.newcomer = _NO_KEY
     return int(key & 0xFFFF)
 
 

@@ -21,10 +21,12 @@ MAX_WORK = 100_000_000
 _FIRST_SAVE = SIGHT - SCREEN // 2 + LOOK_AHEAD + 3 * TILE
 _SAVE_SPACING = TILE
 
-_memory = threading.local()
+_per_thread = threading.local()
 
 
 class TooMuchWorkError(UserError):
+    """The runner spent its limit of search steps on one level."""
+
     def __init__(self, level: str = "The level") -> None:
         super().__init__(
             f"{level} is too long, crowded or blocked to play: the runner reached its limit of "
@@ -86,14 +88,14 @@ def _next_save(game: Game) -> float:
 def _play_on(
     grid: Grid, saved: _SavedGame | None, save: bool, allowance: float
 ) -> tuple[Playthrough, _SavedGame | None]:
-    if not hasattr(_memory, "search"):
-        _memory.search = new_search()
+    if not hasattr(_per_thread, "search"):
+        _per_thread.search = new_search()
     pieces, restarts = ([saved.path], list(saved.restarts)) if saved else ([], [])
     resume_from = saved
     while True:
         start = restarts[-1] if restarts else 0
         game = Game(grid[:, start:])
-        runner = Runner(game, _memory.search)
+        runner = Runner(game, _per_thread.search)
         if resume_from:
             game.restore(resume_from.game)
             runner.records[:], resume_from = resume_from.runner, None

@@ -21,7 +21,7 @@ from workbench_olgen.platformer.players.runner.simulation_cache import (
     MOVES,
     NO_MOVE,
     NODES_A_FRAME,
-    forget,
+    invalidate,
 )
 
 STRETCH = 512
@@ -47,17 +47,17 @@ def _play(
     games: Records, level: Records, runners: Records, search: Search, path: Records, until_x: float
 ) -> int:
     """Play until the game ends, `path` is full or a move ends past `until_x`; count the frames."""
-    game, runner, stock, frames = games[0], runners[0], search.known.stocks[0], 0
+    game, runner, usage, frames = games[0], runners[0], search.cache.usages[0], 0
     now, enough_work = game.now, runner.work + _WORK_A_CALL
-    search.known.games[0].saw_end = False
+    search.cache.games[0].saw_end = False
     while now.status == Status.RUNNING and frames < len(path):
         if runner.frames_left == 0:
             start_search(search, game, level, runner.move)
             runner.frames_left = 1 if runner.move == NO_MOVE else FRAMES_A_MOVE
-        stock.sprites_moved = 0
+        usage.sprites_moved = 0
         nodes = search_frame(search, level)
         runner.nodes += nodes
-        runner.work += nodes + stock.sprites_moved // _SPRITES_A_NODE
+        runner.work += nodes + usage.sprites_moved // _SPRITES_A_NODE
         run_frame(game, level, 0 if runner.move == NO_MOVE else MOVES[runner.move])
         path[frames, 0], path[frames, 1] = now.player.x, now.player.y
         frames += 1
@@ -71,7 +71,7 @@ def _play(
             commit_changes(game, level)
             if now.player.x > until_x or runner.work > enough_work:
                 break
-    game.saw_end |= search.known.games[0].saw_end
+    game.saw_end |= search.cache.games[0].saw_end
     return frames
 
 
@@ -85,7 +85,7 @@ class Runner:
         self.records = np.zeros(1, RUNNER)
         self.state = self.records[0]
         self.state["patience"], self.state["move"] = patience, move
-        forget(search.known)
+        invalidate(search.cache)
 
     def play(self, until_x: float = math.inf, frames: int = _FRAMES_A_CALL) -> NDArray[np.float64]:
         """Play on for a while, and return the position after each frame."""

@@ -12,23 +12,29 @@ from workbench_olgen.platformer.engine.jit import inlined, spliced
 from workbench_olgen.platformer.engine.player import acceleration
 from workbench_olgen.platformer.engine.sprites import FRICTION
 from workbench_olgen.platformer.engine.state import Button, Record, Records, Status, f32, record
-from workbench_olgen.platformer.players.runner.open_list import MAX_NODES, POOL, clear, pop, push
+from workbench_olgen.platformer.players.runner.open_list import (
+    MAX_NODES,
+    OPEN_LIST,
+    clear,
+    pop,
+    push,
+)
 from workbench_olgen.platformer.players.runner.simulation_cache import (
     FRAMES_A_MOVE,
     MAX_STEPS,
     MOVES,
     NO_MOVE,
     NODES_A_FRAME,
-    Futures,
+    SimulationCache,
     find_root,
-    follow,
-    new_futures,
+    new_cache,
+    successor,
 )
 
 LOOK_AHEAD = 176
 REPEAT_PENALTY = f32(1500)
 ROOT = 0
-# The order in which a node's children, one for each of MOVES, count as having entered the pool.
+# The order in which a node's children, one for each move, count as having entered the open list.
 TIE_RANKS = np.array([2, 3, 4, 5, 0, 1, 6, 7, 8, 9])
 
 _PLACES_X, _PLACES_Y = 128, 64
@@ -38,10 +44,10 @@ NODE = record(
     y="f4",
     vx="f4",
     value="f4",  # the estimate, until the node is simulated
-    future="u2",
+    state="u2",
     parent="u2",
     depth="u2",
-    first_ticket="u2",  # the place of its children in the order of entry to the pool
+    first_ticket="u2",  # the place of its children in the order of entry to the open list
     same_place="u2",  # the next accepted node in its cell of `places`
     move="u1",  # an index into MOVES
     first_move="i1",
@@ -50,14 +56,16 @@ NODE = record(
     may_jump="?",
     running="?",
 )
-TALLY = record(pool=POOL, nodes="i8", tickets="i8", best="i8", furthest="i8", accepted="i8")
+PROGRESS = record(
+    open_list=OPEN_LIST, nodes="i8", tickets="i8", best="i8", furthest="i8", accepted="i8"
+)
 
 
 class Search(NamedTuple):
     """Working memory, which any number of searches can use in turn."""
 
-    known: Futures
-    tallies: Records
+    cache: SimulationCache
+    progresses: Records
     nodes: Records
     places: Records  # accepted nodes by position; 0, the root, marks an empty cell
     depths: Records  # for each cell of `places`, a bit for the depth of each node in it
@@ -66,8 +74,8 @@ class Search(NamedTuple):
 
 def new_search() -> Search:
     return Search(
-        known=new_futures(),
-        tallies=np.zeros(1, TALLY),
+        cache=new_cache(),
+        progresses=np.zeros(1, PROGRESS),
         nodes=np.zeros(MAX_NODES, NODE),
         places=np.zeros(_PLACES_X * _PLACES_Y, np.uint16),
         depths=np.zeros(_PLACES_X * _PLACES_Y, np.uint16),
@@ -78,16 +86,16 @@ def new_search() -> Search:
 @spliced
 def start_search(search: Search, present: Record, level: Records, move: int) -> None:
     """Root a new search where the present game will be after the move."""
-    tally, root = search.tallies[0], search.nodes[ROOT]
-    for index in range(tally.accepted):
+    progress, root = search.progresses[0], search.nodes[ROOT]
+    for index in range(progress.accepted):
         search.places[search.accepted[index]] = ROOT
         search.depths[search.accepted[index]] = 0
-    clear(tally.pool)
-    tally.tickets = tally.accepted = 0
-    tally.nodes, tally.best, tally.furthest = 1, ROOT, ROOT
-    root.future = find_root(search.known, present, level, move)
-    moment = search.known.futures[root.future].now
-    _arrive(root, moment)
+    clear(progress.open_list)
+    progress.tickets = progress.accepted = 0
+    progress.nodes, progress.best, progress.furthest = 1, ROOT, ROOT
+    root.state = find_root(search.cache, present, level, move)
+    now = search.cache.states[root.state].now
+    _arrive(root, now)
     root.depth, root.first_move = 0, NO_MOVE
     root.value = _frames_to_go(root.x, f32(0))
     _expand(search, ROOT)
@@ -96,28 +104,28 @@ def start_search(search: Search, present: Record, level: Records, move: int) -> 
 @spliced
 def search_frame(search: Search, level: Records) -> int:
     """Search for one frame's worth of nodes at most, and return how many it took."""
-    tally, nodes = search.tallies[0], search.nodes
-    root_x, last, steps = nodes[ROOT].x, tally.best, 0
-    while tally.pool.size > 0 and steps < NODES_A_FRAME:
+    progress, nodes = search.progresses[0], search.nodes
+    root_x, last, steps = nodes[ROOT].x, progress.best, 0
+    while progress.open_list.size > 0 and steps < NODES_A_FRAME:
         steps += 1
-        last = pop(tally.pool)
-        if _step(search, level, last) and nodes[tally.best].x - root_x >= LOOK_AHEAD:
+        last = pop(progress.open_list)
+        if _step(search, level, last) and nodes[progress.best].x - root_x >= LOOK_AHEAD:
             break
     fell_short = nodes[last].x - root_x < LOOK_AHEAD
-    if fell_short and nodes[tally.furthest].x > nodes[tally.best].x + f32(20):
-        tally.best = tally.furthest
+    if fell_short and nodes[progress.furthest].x > nodes[progress.best].x + f32(20):
+        progress.best = progress.furthest
     return steps
 
 
 @inlined
 def best_move(search: Search) -> int:
-    return int(search.nodes[search.tallies[0].best].first_move)
+    return int(search.nodes[search.progresses[0].best].first_move)
 
 
 @spliced
 def _step(search: Search, level: Records, index: int) -> bool:
     """Accept a node, or put it back with a worse value."""
-    tally, node = search.tallies[0], search.nodes[index]
+    progress, node = search.progresses[0], search.nodes[index]
     expected = node.value
     if not node.simulated:
         _offer_child(search, _signed(node.parent), _signed(node.move) + 1)
@@ -129,57 +137,63 @@ def _step(search: Search, level: Records, index: int) -> bool:
         _accept(search, index)
         return True
     penalised = node.value - expected > REPEAT_PENALTY / f32(2)
-    push(tally.pool, _priority(node), tally.tickets, index, penalised)
-    tally.tickets += 1
+    push(progress.open_list, _priority(node), progress.tickets, index, penalised)
+    progress.tickets += 1
     return False
 
 
 @inlined
 def _accept(search: Search, index: int) -> None:
-    tally, nodes, node = search.tallies[0], search.nodes, search.nodes[index]
+    progress, nodes, node = search.progresses[0], search.nodes, search.nodes[index]
     place = _place(int(node.x), int(node.y))
     node.same_place, search.places[place] = search.places[place], index
     search.depths[place] |= _depth_bit(_signed(node.depth))
-    search.accepted[tally.accepted] = place
-    tally.accepted += 1
+    search.accepted[progress.accepted] = place
+    progress.accepted += 1
     _expand(search, index)
-    if node.value < nodes[tally.best].value:
-        tally.best = index
-    if node.x > nodes[tally.furthest].x:
-        tally.furthest = index
+    if node.value < nodes[progress.best].value:
+        progress.best = index
+    if node.x > nodes[progress.furthest].x:
+        progress.furthest = index
 
 
 @inlined
 def _expand(search: Search, index: int) -> None:
-    tally, node = search.tallies[0], search.nodes[index]
+    progress, node = search.progresses[0], search.nodes[index]
     if node.running:
-        node.first_ticket = tally.tickets
-        tally.tickets += len(MOVES)
+        node.first_ticket = progress.tickets
+        progress.tickets += len(MOVES)
         _offer_child(search, index, 0)
 
 
 @inlined
 def _offer_child(search: Search, parent_index: int, move: int) -> None:
-    """Put the parent's first allowed move, from this one on, into the pool."""
-    tally, parent = search.tallies[0], search.nodes[parent_index]
+    """Put the parent's first allowed move, from this one on, into the open list."""
+    progress, parent = search.progresses[0], search.nodes[parent_index]
     while move < len(MOVES) and MOVES[move] & Button.JUMP and not parent.may_jump:
         move += 1
     if move == len(MOVES):
         return
-    child = search.nodes[tally.nodes]
+    child = search.nodes[progress.nodes]
     child.parent, child.depth, child.move = parent_index, _signed(parent.depth) + 1, move
     child.first_move = move if parent_index == ROOT else parent.first_move
     child.simulated = child.repeat = False
     child.value = _estimate(parent, MOVES[move])
-    push(tally.pool, _priority(child), parent.first_ticket + TIE_RANKS[move], tally.nodes, False)
-    tally.nodes += 1
+    push(
+        progress.open_list,
+        _priority(child),
+        parent.first_ticket + TIE_RANKS[move],
+        progress.nodes,
+        False,
+    )
+    progress.nodes += 1
 
 
 @spliced
 def _simulate(search: Search, level: Records, node: Record) -> None:
-    futures, parent = search.known.futures, search.nodes[node.parent]
-    node.future = follow(search.known, level, parent.future, node.move)
-    before, after = futures[parent.future].now, futures[node.future].now
+    states, parent = search.cache.states, search.nodes[node.parent]
+    node.state = successor(search.cache, level, parent.state, node.move)
+    before, after = states[parent.state].now, states[node.state].now
     _arrive(node, after)
     damage = int(after.size < before.size)
     if after.status == Status.LOSE:
@@ -191,9 +205,9 @@ def _simulate(search: Search, level: Records, node: Record) -> None:
 
 
 @inlined
-def _arrive(node: Record, moment: Record) -> None:
-    node.x, node.y, node.vx = moment.player.x, moment.player.y, moment.player.vx
-    node.running, node.may_jump = moment.status == Status.RUNNING, _can_jump(moment)
+def _arrive(node: Record, now: Record) -> None:
+    node.x, node.y, node.vx = now.player.x, now.player.y, now.player.vx
+    node.running, node.may_jump = now.status == Status.RUNNING, _can_jump(now)
     node.simulated = True
 
 
@@ -262,5 +276,5 @@ def _estimate(node: Record, buttons: int) -> f32:
 
 
 @inlined
-def _can_jump(moment: Record) -> bool:
-    return bool(moment.ready or moment.jump > 0)
+def _can_jump(now: Record) -> bool:
+    return bool(now.ready or now.jump > 0)

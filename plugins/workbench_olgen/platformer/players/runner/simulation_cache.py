@@ -13,8 +13,8 @@ from workbench_olgen.platformer.engine.jit import inlined, spliced
 from workbench_olgen.platformer.engine.state import (
     BODY,
     GAME,
+    GAME_STATE,
     MAX_SPRITES,
-    MOMENT,
     Button,
     Kind,
     Record,
@@ -31,8 +31,8 @@ MAX_STEPS = FRAMES_A_MOVE * NODES_A_FRAME
 NO_MOVE = -1
 
 _LEFT, _RIGHT, _SPEED, _JUMP = Button.LEFT, Button.RIGHT, Button.SPEED, Button.JUMP
-# From the best estimate to the worst, so a child need not enter the search's pool until the one
-# before it has left.
+# From the best estimate to the worst, so a child need not enter the search's open list until the
+# one before it has left.
 MOVES = np.array(
     [
         *(_RIGHT | _SPEED, _RIGHT | _SPEED | _JUMP, _RIGHT, _RIGHT | _JUMP),
@@ -42,52 +42,54 @@ MOVES = np.array(
 )
 _PLAIN_JUMP = 4
 
-_UNKNOWN = 0  # no move leads to the first future
-_KEPT_FUTURES = 8192
-_KEPT_SPRITES = 8 * _KEPT_FUTURES
+_UNKNOWN = 0  # no move leads to the first state
+_KEPT_STATES = 8192
+_KEPT_SPRITES = 8 * _KEPT_STATES
 _KEPT_CHANGES = 4096
 
-FUTURE = record(now=MOMENT, first_sprite="i4", after=("i2", len(MOVES)), has_plants="?")
-STOCK = record(
-    futures="i8",
+CACHED_STATE = record(now=GAME_STATE, first_sprite="i4", after=("i2", len(MOVES)), has_plants="?")
+USAGE = record(
+    states="i8",
     sprites="i8",
     root="i8",
-    sprites_moved="i8",  # a tally that the runner empties
-    root_comes_true="?",  # whether the real game will be that future after its present move
+    sprites_moved="i8",  # a count that the runner resets
+    root_is_exact="?",  # whether the real game will be that state after its present move
 )
 
 
-class Futures(NamedTuple):
-    stocks: Records  # one, which counts what the last two hold
+class SimulationCache(NamedTuple):
+    """Game states that have been simulated, each with its successor under each move."""
+
+    usages: Records  # one, which counts what the last two hold
     games: Records  # the one in which moves are simulated
-    futures: Records
+    states: Records
     sprites: Records
 
 
-def new_futures() -> Futures:
-    return Futures(
-        stocks=np.zeros(1, STOCK),
+def new_cache() -> SimulationCache:
+    return SimulationCache(
+        usages=np.zeros(1, USAGE),
         games=np.zeros(1, GAME),
-        futures=np.zeros(_KEPT_FUTURES + MAX_STEPS + 1, FUTURE),
+        states=np.zeros(_KEPT_STATES + MAX_STEPS + 1, CACHED_STATE),
         sprites=np.zeros(_KEPT_SPRITES + (MAX_STEPS + 1) * MAX_SPRITES, BODY),
     )
 
 
-def forget(known: Futures) -> None:
+def invalidate(cache: SimulationCache) -> None:
     """Get ready for another game."""
-    known.stocks["root_comes_true"] = False
+    cache.usages["root_is_exact"] = False
 
 
 @spliced
-def find_root(known: Futures, present: Record, level: Records, move: int) -> int:
-    """The future in which the runner expects to be after the move."""
-    stock, game = known.stocks[0], known.games[0]
-    if _can_go_on(known, move):
-        stock.root = known.futures[stock.root].after[move]
-        return int(stock.root)
-    stock.futures = stock.sprites = game.change_count = 0
+def find_root(cache: SimulationCache, present: Record, level: Records, move: int) -> int:
+    """The state in which the runner expects to be after the move."""
+    usage, game = cache.usages[0], cache.games[0]
+    if _root_is_cached(cache, move):
+        usage.root = cache.states[usage.root].after[move]
+        return int(usage.root)
+    usage.states = usage.sprites = game.change_count = 0
     game.time_limit, game.finish_x = present.time_limit, present.finish_x
-    game.era += 1
+    game.cache_version += 1
     _load(game, present.now, present.sprites, 0)
     misled = _misplace_plants(game) or move == NO_MOVE
     if move != NO_MOVE:
@@ -97,40 +99,40 @@ def find_root(known: Futures, present: Record, level: Records, move: int) -> int
         _misplace_plants(game)
         _misplace_plants(game)
         misled = True
-    stock.root_comes_true = not (_misplace_plants(game) or misled)
-    stock.root = _store(known, game)
-    return int(stock.root)
+    usage.root_is_exact = not (_misplace_plants(game) or misled)
+    usage.root = _store(cache, game)
+    return int(usage.root)
 
 
 @inlined
-def _can_go_on(known: Futures, move: int) -> bool:
-    """Whether the new root is already among the futures, with room for another search."""
-    stock = known.stocks[0]
-    if move == NO_MOVE or not stock.root_comes_true:
+def _root_is_cached(cache: SimulationCache, move: int) -> bool:
+    """Whether the new root is already among the states, with room for another search."""
+    usage = cache.usages[0]
+    if move == NO_MOVE or not usage.root_is_exact:
         return False
-    index = known.futures[stock.root].after[move]
+    index = cache.states[usage.root].after[move]
     return bool(
         index != _UNKNOWN
-        and not known.futures[index].has_plants
-        and known.futures[index].now.status != Status.LOSE
-        and stock.futures <= _KEPT_FUTURES
-        and stock.sprites <= _KEPT_SPRITES
-        and known.games[0].change_count <= _KEPT_CHANGES
+        and not cache.states[index].has_plants
+        and cache.states[index].now.status != Status.LOSE
+        and usage.states <= _KEPT_STATES
+        and usage.sprites <= _KEPT_SPRITES
+        and cache.games[0].change_count <= _KEPT_CHANGES
     )
 
 
 @spliced
-def follow(known: Futures, level: Records, index: int, move: int) -> int:
-    """The future that this move makes of another."""
-    game, before = known.games[0], known.futures[index]
+def successor(cache: SimulationCache, level: Records, index: int, move: int) -> int:
+    """The state that this move makes of another."""
+    game, before = cache.games[0], cache.states[index]
     if before.after[move] == _UNKNOWN:
-        _load(game, before.now, known.sprites, before.first_sprite)
+        _load(game, before.now, cache.sprites, before.first_sprite)
         if before.has_plants:
             _misplace_plants(game)
-        game.heeded_jump = False
-        known.stocks[0].sprites_moved += before.now.sprite_count
+        game.jump_mattered = False
+        cache.usages[0].sprites_moved += before.now.sprite_count
         _hold(game, level, move)
-        before.after[move] = _store(known, game)
+        before.after[move] = _store(cache, game)
         if _next_move_does_the_same(game, before.now, move):
             before.after[move + 1] = before.after[move]
     return int(before.after[move])
@@ -142,7 +144,7 @@ def _next_move_does_the_same(game: Record, before: Record, move: int) -> bool:
     if move == _PLAIN_JUMP:
         # With no direction, speed only throws fireballs.
         return bool(max(before.size, game.now.size) < Size.FIRE)
-    return move & 1 == 0 and not game.heeded_jump
+    return move & 1 == 0 and not game.jump_mattered
 
 
 @spliced
@@ -152,26 +154,26 @@ def _hold(game: Record, level: Records, move: int) -> None:
 
 
 @inlined
-def _load(game: Record, moment: Record, sprites: Records, first: int) -> None:
-    game.now = moment
-    for index in range(np.uint64(moment.sprite_count)):
+def _load(game: Record, now: Record, sprites: Records, first: int) -> None:
+    game.now = now
+    for index in range(np.uint64(now.sprite_count)):
         game.sprites[index] = sprites[np.uint64(first) + index]
 
 
 @inlined
-def _store(known: Futures, game: Record) -> int:
-    stock = known.stocks[0]
-    future, has_plants = known.futures[stock.futures], False
-    future.now, future.first_sprite = game.now, stock.sprites
+def _store(cache: SimulationCache, game: Record) -> int:
+    usage = cache.usages[0]
+    state, has_plants = cache.states[usage.states], False
+    state.now, state.first_sprite = game.now, usage.sprites
     for move in range(len(MOVES)):
-        future.after[move] = _UNKNOWN
+        state.after[move] = _UNKNOWN
     for index in range(np.uint64(game.now.sprite_count)):
-        known.sprites[np.uint64(future.first_sprite) + index] = game.sprites[index]
+        cache.sprites[np.uint64(state.first_sprite) + index] = game.sprites[index]
         has_plants |= game.sprites[index].kind == Kind.PLANT
-    future.has_plants = has_plants
-    stock.sprites += game.now.sprite_count
-    stock.futures += 1
-    return int(stock.futures - 1)
+    state.has_plants = has_plants
+    usage.sprites += game.now.sprite_count
+    usage.states += 1
+    return int(usage.states - 1)
 
 
 @inlined
