@@ -97,7 +97,7 @@ def test_prioritised_replay_draws_by_error_and_corrects_for_it():
     replay = ReplayBuffer(options, spaces, np.random.default_rng(0))
     for step in range(2):
         replay.add(0, np.array([step]), 0, 0, np.array([step + 1]), False)
-    replay.reprioritise(np.array([0, 1]), np.array([1, -9]))
+    replay.reprioritise(np.array([0, 1]), np.array([1.0, -9.0]))
     drawn, batch = replay.sample(progress=1)
     assert np.bincount(drawn) == pytest.approx([100, 900], abs=1)
     assert batch.weights[drawn == 1] == pytest.approx(1 / 9, rel=1e-3)

@@ -1,46 +1,39 @@
 """Making a run's environments: its factory's, inside the wrappers that the user asked for."""
 
-import inspect
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 
 import gymnasium
 
-from workbench.config.schema import Config, Wrapper
-from workbench.core.errors import UserError, describe, did_you_mean
-from workbench.discovery.registry import import_target
+from workbench.acting.failures import close_with_warning, reporting_failure
+from workbench.acting.global_random import GlobalRandomWatch
+from workbench.acting.wrappers import OwnRewards, apply_wrapper
+from workbench.config.schema import Config
 from workbench.interfaces.environment import Env, Environment, Purpose
 
 
 @dataclass(frozen=True)
 class EnvBuilder:
+    """Makes the environments of one purpose. It pickles, to reach the workers."""
+
     factory: Environment
     config: Config
     purpose: Purpose
+    watch: GlobalRandomWatch = field(default_factory=GlobalRandomWatch)
 
     def make(self, render_mode: str | None = None) -> Env:
-        env = self.factory.make(self.purpose, render_mode)
-        for wrapper in self.config.wrappers:
-            env = _wrapped(env, wrapper)
-        if self.config.frame_stack > 1:
-            env = gymnasium.wrappers.FrameStackObservation(env, self.config.frame_stack)
-        return env
+        with reporting_failure("Cannot make the environment"), ExitStack() as on_failure:
+            env = self.watch.call(self.factory.make, self.purpose, render_mode)
+            on_failure.callback(close_with_warning, env.close)
+            if self.config.wrappers:
+                env = OwnRewards(env)
+            for wrapper in self.config.wrappers:
+                env = apply_wrapper(env, wrapper)
+            if self.config.frame_stack > 1:
+                env = gymnasium.wrappers.FrameStackObservation(env, self.config.frame_stack)
+            on_failure.pop_all()
+            return env
 
     @property
     def wraps(self) -> bool:
         return bool(self.config.wrappers) or self.config.frame_stack > 1
-
-
-def _wrapped(env: Env, wrapper: Wrapper) -> Env:
-    name, stock = wrapper.name, gymnasium.wrappers.__all__
-    if ":" not in name and name not in stock:
-        raise UserError(
-            f"Gymnasium has no wrapper '{name}'; name your own as module:Class. "
-            + did_you_mean(name, stock)
-        )
-    cls = import_target(name if ":" in name else f"gymnasium.wrappers:{name}")
-    if not (inspect.isclass(cls) and issubclass(cls, gymnasium.Wrapper)):
-        raise UserError(f"'{name}' is not a subclass of gymnasium.Wrapper.")
-    try:
-        return cls(env, **wrapper.kwargs)
-    except Exception as error:
-        raise UserError(f"Cannot apply the wrapper {name} ({describe(error)}).") from error

@@ -1,20 +1,25 @@
-"""Measuring a policy. It draws on no stream of training and changes no normaliser."""
+"""Evaluating a policy. It uses no random generator of training, and changes no normaliser."""
 
+import math
 from dataclasses import dataclass
 from statistics import fmean, pstdev
 
-from workbench.acting.episodes import EpisodeRunner
+from workbench.acting.adaptation import adapted
 from workbench.acting.normalised_actor import NormalisedActor
-from workbench.acting.stepper import Outcome
+from workbench.acting.outcome import Outcome, term_means, warn_not_finite
+from workbench.acting.runner import EpisodeRunner
+from workbench.core.errors import RunError
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.interfaces.agent import Agent, MetaAgent, Metrics
-from workbench.loops.meta import adapted
-from workbench.loops.stats import term_metrics
+from workbench.interfaces.environment import RunView
+
+_ROW_NAMES = ("step", "time", "kind", "mean_return", "std_return", "mean_length")
+_ROW_GROUPS = ("terms/", "adaptation/")
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """For a meta agent, `returns` come after the adaptation steps that it trained for."""
+    """A policy's returns. A meta agent's come after the adaptation steps that it trained for."""
 
     mean_return: float
     std_return: float
@@ -34,20 +39,32 @@ def metrics_of(evaluation: Evaluation) -> Metrics:
     }
 
 
+def policy_metrics(run: RunView) -> Metrics:
+    """The environment's own figures of the policy, fit to go in a row beside `metrics_of`."""
+    metrics = {}
+    for name, value in run.environment.policy_metrics(run).items():
+        if name in _ROW_NAMES or name.startswith(_ROW_GROUPS):
+            raise RunError(f"The policy metric '{name}' has a name that the host uses. Rename it.")
+        if math.isfinite(value):
+            metrics[name] = float(value)
+        else:
+            warn_not_finite(f"the policy metric '{name}'", "It is left out there.")
+    return metrics
+
+
 def measure(
-    runner: EpisodeRunner,
-    agent: Agent,
-    normalised_actor: NormalisedActor,
-    least_adaptations: int = 0,
+    runner: EpisodeRunner, agent: Agent, actor: NormalisedActor, min_adaptations: int = 0
 ) -> Evaluation:
+    """Play the evaluation episodes of the runner's configuration."""
     config = runner.env_builder.config
     seed = config.seed if config.eval.seed is None else config.eval.seed
     trained = agent.options.adaptation_steps if isinstance(agent, MetaAgent) else 0
-    steps = max(trained, least_adaptations) if trained else 0
-    trials = [
-        _trial(runner, agent, normalised_actor, seed, episode, steps)
-        for episode in range(config.eval.episodes)
-    ]
+    steps = max(trained, min_adaptations) if trained else 0
+    with runner.isolated():
+        trials = [
+            _trial(runner, agent, actor, seed, episode, steps)
+            for episode in range(config.eval.episodes)
+        ]
     outcomes = [trial[trained] for trial in trials]
     returns = [outcome.total for outcome in outcomes]
     by_step = [fmean(outcome.total for outcome in each) for each in zip(*trials, strict=True)]
@@ -56,32 +73,22 @@ def measure(
         std_return=pstdev(returns),
         returns=returns,
         mean_length=fmean(outcome.length for outcome in outcomes),
-        terms={key.removeprefix("terms/"): mean for key, mean in term_metrics(outcomes).items()},
+        terms=term_means(outcomes),
         adaptation=by_step if trained else None,
     )
 
 
 def _trial(
-    runner: EpisodeRunner,
-    agent: Agent,
-    normalised_actor: NormalisedActor,
-    seed: int,
-    episode: int,
-    steps: int,
+    runner: EpisodeRunner, agent: Agent, actor: NormalisedActor, seed: int, episode: int, steps: int
 ) -> list[Outcome]:
     """One episode, and for a meta agent one more after each adaptation to an unseen task."""
-    rng, deterministic = (
-        random_stream(seed, "eval", episode),
-        not runner.env_builder.config.eval.sample,
-    )
-    scored_seed = [draw_seed(rng)]
+    rng = random_stream(seed, "eval", episode)
+    deterministic, scored_seed = not runner.env_builder.config.eval.sample, draw_seed(rng)
     task = runner.env_builder.factory.sample_task(rng) if steps else None
-    outcomes = [runner.play(normalised_actor, scored_seed, deterministic, task)[0].outcome]
+    outcomes = [runner.outcome(actor, scored_seed, deterministic, task)]
     for step in range(steps):
         assert isinstance(agent, MetaAgent)
         seeds = [draw_seed(rng) for _ in range(agent.options.episodes)]
-        normalised_actor = adapted(
-            agent, normalised_actor, runner.explore(normalised_actor, seeds, task), step
-        )
-        outcomes.append(runner.play(normalised_actor, scored_seed, deterministic, task)[0].outcome)
+        actor = adapted(agent, actor, runner.explore(actor, seeds, task), step)
+        outcomes.append(runner.outcome(actor, scored_seed, deterministic, task))
     return outcomes

@@ -1,4 +1,4 @@
-"""Running statistics for observations and rewards."""
+"""Scaling observations and rewards: by declared bounds, and by running statistics."""
 
 from dataclasses import dataclass
 
@@ -43,7 +43,37 @@ class Moments:
         return {"count": self.count, "mean": self.mean, "variance": self.variance}
 
 
+class BoundsScaler:
+    """Maps `low` to 0 and `high` to 1. Each is float32, a scalar or of an observation's shape."""
+
+    def __init__(self, low: Array, high: Array) -> None:
+        if np.ptp(low) == 0 and np.ptp(high) == 0:
+            low, high = np.array(low.flat[0]), np.array(high.flat[0])
+        self.low, self.high, self.span = low, high, np.asarray(high - low)
+        self.shifts, self.scales = bool(low.any()), bool((self.span != 1).any())
+
+    def __call__(self, observations: Array) -> Array:
+        """Float32 observations; the very same array if there is nothing to do."""
+        if self.shifts:
+            observations = observations - self.low
+        if self.scales:
+            observations = observations / self.span
+        return observations.astype(np.float32, copy=False)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, BoundsScaler)
+            and np.array_equal(self.low, other.low)
+            and np.array_equal(self.high, other.high)
+        )
+
+    def state(self) -> State:
+        return {"low": self.low, "high": self.high}
+
+
 class ObservationNormaliser:
+    """Standardises observations by their running mean and standard deviation, and clips them."""
+
     def __init__(self, moments: Moments) -> None:
         self.moments = moments
         self.shift = moments.mean.astype(np.float32)
@@ -54,8 +84,8 @@ class ObservationNormaliser:
         return np.minimum(np.maximum(scaled, -CLIP), CLIP)
 
 
-class RewardScale:
-    """Divides rewards by the spread of the discounted return, where the run asks for that."""
+class RewardNormaliser:
+    """Divides rewards by the standard deviation of the discounted return, if `enabled`."""
 
     def __init__(self, enabled: bool, gamma: float, envs: int) -> None:
         self._enabled, self._gamma = enabled, gamma

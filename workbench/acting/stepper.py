@@ -1,137 +1,126 @@
-"""Driving one environment through its episodes, and putting it back after a resume."""
+"""Stepping one environment: decoding actions, checking what comes back, and keeping totals."""
 
 import copy
+import logging
 import math
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import gymnasium
 import numpy as np
 
+from workbench.acting.env_builder import EnvBuilder
+from workbench.acting.failures import close_with_warning
+from workbench.acting.global_random import GlobalRandomWatch
+from workbench.acting.observations import ObservationError
+from workbench.acting.outcome import Outcome
 from workbench.acting.spaces import Spaces
+from workbench.acting.wrappers import OwnRewards, layers_of
 from workbench.core.errors import RunError
 from workbench.core.state import Array, State
-from workbench.interfaces.environment import Env, Environment, Score
+from workbench.interfaces.environment import Env
 
-# These keep nothing that changes an episode's course, or only a count that a resume can set.
-_TRANSPARENT_WRAPPERS = (gymnasium.wrappers.PassiveEnvChecker, gymnasium.wrappers.OrderEnforcing)
+_ALE_FRAME_LIMIT = "max_num_frames_per_episode"
 
-
-@dataclass
-class Outcome:
-    """An episode's totals. While `job` is set, its late rewards are still missing."""
-
-    length: int = 0
-    total: float = 0.0
-    terms: dict[str, float] = field(default_factory=dict)
-    job: State | None = None
-
-    def scored(self, score: Score) -> "Outcome":
-        if np.shape(score.rewards) != (self.length,):
-            raise RunError(
-                f"The scorer gave rewards of shape {np.shape(score.rewards)} for an episode of "
-                f"{self.length} steps. Does a wrapper skip or repeat steps?"
-            )
-        if not np.isfinite(score.rewards).all():
-            raise RunError("The scorer gave a reward that is NaN or infinite.")
-        terms = dict(self.terms)
-        for name, values in score.terms.items():
-            terms[name] = terms.get(name, 0.0) + float(np.sum(values))
-        return replace(self, total=self.total + float(np.sum(score.rewards)), terms=terms, job=None)
+_log = logging.getLogger("workbench")
 
 
 class Step(NamedTuple):
-    observation: Array
-    reward: float
+    """What followed an action."""
+
+    observation: Array  # encoded
+    reward: float  # to learn from: after the run's wrappers, and without late rewards
     terminated: bool
     outcome: Outcome | None  # set on an episode's last step
 
 
 class EnvStepper:
-    def __init__(self, env: Env, factory: Environment | None, spaces: Spaces) -> None:
-        self.env, self._spaces = env, spaces
-        self._late = bool(factory and factory.late_rewards)
-        self._replayable = not (factory and factory.exclusive)
-        self._limit = math.inf
-        self._seed = 0
-        self._actions: list[Array] = []
+    """One Gymnasium environment, in the encoded observations and actions of agents."""
+
+    def __init__(self, env: Env, spaces: Spaces, builder: EnvBuilder | None = None) -> None:
+        self.env, self.spaces = env, spaces
+        # Whether it offers get_state and set_state.
+        self.has_state = all(hasattr(env.unwrapped, name) for name in ("get_state", "set_state"))
+        self.was_reset = False
+        self._late = bool(builder and builder.factory.late_rewards)
+        watch = builder.watch if builder else GlobalRandomWatch()
+        self._reset_env, self._step_env = watch.sampling(env.reset), watch.sampling(env.step)
+        self._own_rewards = next((e for e in layers_of(env) if isinstance(e, OwnRewards)), None)
+        self._has_time_limit = _has_time_limit(env)
+        self._limit, self._warned_of_limit = math.inf, False
         self._outcome = Outcome()
 
-    def reset(self, seed: int, options: State | None = None, limit: float = math.inf) -> Array:
-        """Start an episode. `limit` cuts it short only if the environment declares no limit."""
-        self._limit = math.inf if limit == math.inf or self._has_time_limit() else limit
-        self._seed, self._actions, self._outcome = seed, [], Outcome()
-        return self._encoded(self.env.reset(seed=seed, options=options)[0])
+    @classmethod
+    def open(cls, builder: EnvBuilder, spaces: Spaces) -> Self:
+        """With a new environment."""
+        return cls(builder.make(), spaces, builder)
+
+    def reset(self, seed: int | None, options: State | None, limit: float) -> Array:
+        """Start an episode. `limit` truncates it only if the environment declares no limit."""
+        self._limit = math.inf if self._has_time_limit else limit
+        self._outcome, self.was_reset = Outcome(), True
+        observation, _ = self._reset_env(seed=seed, options=options)
+        if self._own_rewards:
+            self._own_rewards.take_paid()
+        return self._encode(observation)
 
     def step(self, action: Array) -> Step:
-        observation, paid, terminated, truncated, info = self.env.step(self._spaces.decode(action))
-        reward = float(paid if isinstance(paid, float | int) else np.asarray(paid).item())
-        if not math.isfinite(reward):
-            raise RunError(f"The environment gave a reward of {reward}.")
-        self._actions.append(action)
-        outcome = self._outcome
+        """Take one checked action."""
+        result = self._step_env(self.spaces.actions.decode(action))
+        observation, paid, terminated, truncated, info = result
+        outcome, reward, terms = self._outcome, _as_reward(paid), info.get("reward_terms")
         outcome.length += 1
-        outcome.total += reward
-        for name, value in info.get("reward_terms", {}).items():
-            outcome.terms[name] = outcome.terms.get(name, 0.0) + float(value)
-        if not (terminated or truncated or outcome.length >= self._limit):
-            return Step(self._encoded(observation), reward, False, None)
+        if self._own_rewards:
+            own = self._own_rewards.take_paid()
+            outcome.shaped_total = outcome.fitness + reward
+            outcome.total += _as_reward(own.total)
+            terms = {**(terms or {}), **own.terms}
+        else:
+            outcome.total += reward
+        if terms:
+            outcome.add_terms(terms)
+        if not (terminated or truncated):
+            if outcome.length < self._limit:
+                return Step(self._encode(observation), reward, False, None)
+            self._warn_of_limit()
         if self._late:
             # The environment may reuse its arrays while the job waits.
             outcome.job = copy.deepcopy(self.env.get_wrapper_attr("scoring_job")())
-        return Step(self._encoded(observation), reward, bool(terminated), outcome)
-
-    def state(self) -> State:
-        state = {"seed": self._seed, "actions": np.array(self._actions)}
-        if self._offers_state():
-            own: Any = self.env.unwrapped
-            state |= {"env": own.get_state(), "outcome": vars(self._outcome)}
-        return state
-
-    def restore(self, state: State, observation: Array, limit: float) -> bool:
-        """Return to the middle of an episode, and say whether that worked."""
-        if "env" in state and self._offers_state():
-            self.reset(state["seed"], None, limit)
-            own: Any = self.env.unwrapped
-            own.set_state(state["env"])
-            self._actions, self._outcome = list(state["actions"]), Outcome(**state["outcome"])
-            for layer in self._wrappers():
-                if isinstance(layer, gymnasium.wrappers.TimeLimit):
-                    vars(layer)["_elapsed_steps"] = self._outcome.length
-            return True
-        if not self._replayable:
-            return False
-        reached = self.reset(state["seed"], None, limit)
-        for action in state["actions"]:
-            reached, _, _, outcome = self.step(action)
-            if outcome:
-                return False
-        return np.array_equal(reached, observation)
+        return Step(self._encode(observation), reward, bool(terminated), outcome)
 
     def close(self) -> None:
-        self.env.close()
+        close_with_warning(self.env.close)
 
-    def _encoded(self, observation: Any) -> Array:
-        encoded = self._spaces.encode(observation)
-        if not np.isfinite(encoded).all():
-            raise RunError("The environment gave an observation that is NaN or infinite.")
-        return encoded
+    def _encode(self, observation: Any) -> Array:
+        try:
+            return self.spaces.observations.encode(observation)
+        except ObservationError as error:
+            raise RunError(f"The environment gave {error}.") from None
 
-    def _wrappers(self) -> list[Env]:
-        layers, env = [], self.env
-        while isinstance(env, gymnasium.Wrapper):
-            layers.append(env)
-            env = env.env
-        return list(layers)
+    def _warn_of_limit(self) -> None:
+        if not self._warned_of_limit:
+            self._warned_of_limit = True
+            _log.warning(
+                "Warning: the environment declares no time limit, so an episode was truncated at "
+                "episode_limit (%d steps).",
+                self._limit,
+            )
 
-    def _has_time_limit(self) -> bool:
-        return any(isinstance(layer, gymnasium.wrappers.TimeLimit) for layer in self._wrappers())
 
-    def _offers_state(self) -> bool:
-        """An environment's own state leaves out that of any other wrapper around it."""
-        known = (*_TRANSPARENT_WRAPPERS, gymnasium.wrappers.TimeLimit)
-        return (
-            hasattr(self.env.unwrapped, "get_state")
-            and hasattr(self.env.unwrapped, "set_state")
-            and all(type(layer) in known for layer in self._wrappers())
-        )
+def _as_reward(paid: Any) -> float:
+    try:
+        reward = float(paid if isinstance(paid, (float, int)) else np.asarray(paid).item())
+    except (TypeError, ValueError):
+        raise RunError(f"The environment gave a reward of {paid!r:.80}, not one number.") from None
+    if not math.isfinite(reward):
+        raise RunError(f"The environment gave a reward of {reward}.")
+    return reward
+
+
+def _has_time_limit(env: Env) -> bool:
+    if any(isinstance(layer, gymnasium.wrappers.TimeLimit) for layer in layers_of(env)):
+        return True
+    # The Atari emulator counts frames by itself.
+    spec, emulator = env.unwrapped.spec, getattr(env.unwrapped, "ale", None)
+    if emulator is not None and hasattr(emulator, "getInt"):
+        return bool(emulator.getInt(_ALE_FRAME_LIMIT) > 0)
+    return bool(spec and spec.kwargs.get(_ALE_FRAME_LIMIT))

@@ -45,8 +45,8 @@ class ActionSet:
     """Actions to choose among, in place of the whole of a continuous space.
 
     `actions` is float32 of shape (N, action_size), in the agent's range of [-1, 1]. `make_critic`
-    draws a critic's first parameters from the generator; without it agents use their own.
+    draws a critic's first parameters from the generator.
     """
 
     actions: Array
-    make_critic: Callable[[np.random.Generator], ActionSetCritic] | None = None
+    make_critic: Callable[[np.random.Generator], ActionSetCritic]

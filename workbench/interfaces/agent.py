@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Named numbers from one update, such as {"loss/critic": 0.3}.
 Metrics: TypeAlias = dict[str, float]
+USUAL_CRITIC_WARMUP = 3000
 
 
 def _no_action_set() -> None:
@@ -143,6 +144,11 @@ class OffPolicyOptions(Options):
     n_step: Count = Field(1, ge=1, le=100, description="Length n of the n-step return.")
     priority: float = Field(
         0.0, ge=0, le=1, description="Exponent α of prioritised replay; 0 samples uniformly."
+    )
+    critic_warmup: Count | None = Field(
+        None,
+        description="Updates in which only the critics learn, if init_from brings none; unset, "
+        f"{USUAL_CRITIC_WARMUP} with continuous actions and 0 with discrete ones.",
     )
 
 

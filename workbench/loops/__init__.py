@@ -9,17 +9,17 @@ from workbench.loops.off_policy import OffPolicyLoop
 from workbench.loops.on_policy import OnPolicyLoop
 
 
-def make_loop(parts: LoopContext) -> Loop:
-    match parts.agent:
+def make_loop(context: LoopContext) -> Loop:
+    match context.agent:
         case OffPolicyAgent():
-            return OffPolicyLoop(parts, parts.agent)
+            return OffPolicyLoop(context, context.agent)
         case OnPolicyAgent():
-            return OnPolicyLoop(parts, parts.agent)
+            return OnPolicyLoop(context, context.agent)
         case EvolutionAgent():
-            return EvolutionLoop(parts, parts.agent)
+            return EvolutionLoop(context, context.agent)
         case MetaAgent():
-            return MetaLoop(parts, parts.agent)
+            return MetaLoop(context, context.agent)
     raise UserError(
-        f"{type(parts.agent).__name__} must subclass OffPolicyAgent, OnPolicyAgent, "
+        f"{type(context.agent).__name__} must subclass OffPolicyAgent, OnPolicyAgent, "
         "EvolutionAgent or MetaAgent."
     )

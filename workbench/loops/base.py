@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from workbench.acting.episodes import EpisodeRunner
 from workbench.acting.normalised_actor import NormalisedActor
+from workbench.acting.runner import EpisodeRunner
 from workbench.config.schema import Config
 from workbench.core.state import State
 from workbench.interfaces.agent import Agent
@@ -14,19 +14,28 @@ from workbench.workers.executors import Executor
 
 @dataclass(frozen=True)
 class LoopContext:
+    """The objects of a run that a loop works with."""
+
     config: Config
     agent: Agent
-    normalised_actor: NormalisedActor
+    actor: NormalisedActor
     runner: EpisodeRunner  # this process's; the executor's workers each have a copy
     executor: Executor
     stats: RunStats
 
     @property
+    def normalised_actor(self) -> NormalisedActor:
+        return self.actor
+
+    @property
     def progress(self) -> float:
+        """The fraction of the horizon that has passed."""
         return min(1.0, self.stats.steps / (self.config.horizon or self.config.budget))
 
 
 class Loop(ABC):
+    """Gathers experience and hands it to one kind of agent."""
+
     @abstractmethod
     def advance(self) -> None:
         """Take the smallest amount of training after which the state can be saved."""

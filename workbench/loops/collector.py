@@ -1,113 +1,131 @@
 """Stepping several environments together, for the off-policy and on-policy loops."""
 
+import contextlib
 import logging
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from workbench.acting.env_builder import EnvBuilder
-from workbench.acting.episodes import TrajectoryBuilder
-from workbench.acting.spaces import Spaces
-from workbench.acting.stepper import EnvStepper, Step
+from workbench.acting.resumable import ResumableStepper
+from workbench.acting.stepper import Step
+from workbench.acting.trajectories import TrajectoryBuilder
+from workbench.core.errors import EnvironmentLostError, RunError
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.core.state import Array, State
 from workbench.interfaces.agent import Trajectory
 from workbench.loops.base import LoopContext
-from workbench.workers.process import InlineWorker, Worker
+from workbench.workers.process import InlineWorker, Worker, WorkerLostError
 
 _log = logging.getLogger("workbench")
 
 
 class Transition(NamedTuple):
+    """One step of the environment with the number `env`, from an encoded observation."""
+
     env: int
     observation: Array
     action: Array
     step: Step
 
 
-def _new_driver(env_builder: EnvBuilder, spaces: Spaces) -> EnvStepper:
-    return EnvStepper(env_builder.make(), env_builder.factory, spaces)
-
-
 class Collector:
-    """An environment is reset only when its next step is wanted, so it is free in between."""
+    """Steps the training environments, and keeps their `trajectories` if asked to.
 
-    def __init__(self, parts: LoopContext, keep_trails: bool) -> None:
-        config, runner = parts.config, parts.runner
-        self._parts, self._keep_trails = parts, keep_trails
+    An environment is reset only when its next step is wanted, so it is free in between.
+    """
+
+    def __init__(self, context: LoopContext, keep_trajectories: bool) -> None:
+        config, runner, builder = context.config, context.runner, context.runner.env_builder
+        self._stats, self._keep_trajectories = context.stats, keep_trajectories
+        self._action_codec = runner.spaces.actions
         self.envs = range(config.num_envs)
-        self.trails: dict[int, TrajectoryBuilder] = {}
+        self.trajectories: dict[int, TrajectoryBuilder] = {}
         self._observations: dict[int, Array] = {}  # of those that are in an episode
         self._seeds = random_stream(config.seed, "episodes")
         # Whole episodes are needed for their scores, so they must end.
-        self._limit = config.episode_limit if runner.env_builder.factory.late_rewards else np.inf
-        build = partial(_new_driver, runner.env_builder, parts.normalised_actor.spaces)
-        self._workers: list[Worker | InlineWorker]
+        self._limit = config.episode_limit if builder.factory.late_rewards else math.inf
+        build = partial(ResumableStepper.open, builder, runner.spaces)
+        self._workers: Sequence[Worker | InlineWorker]
+        self._own_workers: Sequence[Worker | InlineWorker]
         if config.vector == "subprocess":
-            self._workers = [Worker(build, config.threads) for _ in self.envs]
+            self._workers = [Worker(build, config.threads, config.job_timeout) for _ in self.envs]
+            self._own_workers = self._workers
         else:
-            self._workers = [InlineWorker(runner.stepper if i == 0 else build()) for i in self.envs]
+            assert isinstance(runner.stepper, ResumableStepper)
+            self._own_workers = [InlineWorker(build()) for _ in self.envs[1:]]
+            self._workers = [InlineWorker(runner.stepper), *self._own_workers]
 
     def in_episode(self, env: int) -> bool:
         return env in self._observations
 
     def step(self, envs: Sequence[int], choose: Callable[[Array], Array]) -> list[Transition]:
         """Step these environments with the actions that `choose` gives for their observations."""
+        current, workers = self._observations, self._workers
         for env in envs:
-            if env not in self._observations:
+            if env not in current:
                 seed = draw_seed(self._seeds)
-                self._observations[env] = self._call(env, EnvStepper.reset, seed, None, self._limit)
-        actions = choose(np.array([self._observations[env] for env in envs]))
-        for env, action in zip(envs, actions, strict=True):
-            self._workers[env].send(EnvStepper.step, action)
+                current[env] = self._call(env, ResumableStepper.start_episode, seed, self._limit)
+        chosen = choose(np.array([current[env] for env in envs]))
+        actions = self._action_codec.checked(chosen, len(envs))
+        # Indexed, because iterating over a small array costs more than the rest of this loop.
+        for index, env in enumerate(envs):
+            workers[env].send(ResumableStepper.step, actions[index])
         transitions = []
-        for env, action in zip(envs, actions, strict=True):
-            observation, step = self._observations.pop(env), self._workers[env].receive()
+        for index, step in enumerate(self._receive(envs)):
+            env, action = envs[index], actions[index]
+            observation = current.pop(env)
             if not step.outcome:
-                self._observations[env] = step.observation
-            if self._keep_trails:
-                if env not in self.trails:
-                    self.trails[env] = TrajectoryBuilder([observation])
-                self.trails[env].add(action, step.reward, step.observation)
+                current[env] = step.observation
+            if self._keep_trajectories:
+                if env not in self.trajectories:
+                    self.trajectories[env] = TrajectoryBuilder([observation])
+                self.trajectories[env].add(action, step.reward, step.observation)
             transitions.append(Transition(env, observation, action, step))
-        self._parts.stats.steps += len(envs)
+        self._stats.steps += len(envs)
         return transitions
 
-    def explore(self, observations: Array) -> Array:
-        parts: Any = self._parts
-        actions = parts.agent.explore(parts.normalised_actor.prepare(observations), parts.progress)
-        return self._parts.normalised_actor.checked(actions)
-
-    def take_trail(self, env: int, terminated: bool = False) -> Trajectory:
-        return self.trails.pop(env).trajectory(terminated)
+    def take_trajectory(self, env: int, terminated: bool = False) -> Trajectory:
+        return self.trajectories.pop(env).build(terminated)
 
     def end_episodes(self) -> None:
         self._observations.clear()
 
     def state(self) -> State:
+        episodes, between_episodes = {}, {}
+        for env in self.envs:
+            if env in self._observations:
+                stepper = self._call(env, ResumableStepper.state)
+                episodes[str(env)] = {"observation": self._observations[env], "driver": stepper}
+                continue
+            # The run may be saved for the very reason that this environment is lost.
+            with contextlib.suppress(EnvironmentLostError):
+                if carried := self._call(env, ResumableStepper.state_between_episodes):
+                    between_episodes[str(env)] = carried
         return {
             "seeds": self._seeds.bit_generator.state,
-            "episodes": {
-                str(env): {"observation": observation, "driver": self._call(env, EnvStepper.state)}
-                for env, observation in self._observations.items()
-            },
-            "trails": {str(env): vars(trail.trajectory()) for env, trail in self.trails.items()},
+            "episodes": episodes,
+            "between_episodes": between_episodes,
+            "trails": {str(env): vars(each.build()) for env, each in self.trajectories.items()},
         }
 
     def load_state(self, state: State) -> None:
         """Afterwards, an environment whose episode could not be restored is not `in_episode`."""
         self._seeds.bit_generator.state = state["seeds"]
-        self.trails = {
-            int(k): TrajectoryBuilder.of(Trajectory(**v)) for k, v in state["trails"].items()
+        self.trajectories = {
+            int(key): TrajectoryBuilder.of(Trajectory(**each))
+            for key, each in state["trails"].items()
         }
+        for key, carried in state.get("between_episodes", {}).items():
+            self._call(int(key), ResumableStepper.restore_between_episodes, carried, self._limit)
         for key, episode in state["episodes"].items():
-            observation = episode["observation"]
+            env, observation = int(key), episode["observation"]
             if self._call(
-                int(key), EnvStepper.restore, episode["driver"], observation, self._limit
+                env, ResumableStepper.restore, episode["driver"], observation, self._limit
             ):
-                self._observations[int(key)] = observation
+                self._observations[env] = observation
             else:
                 _log.warning(
                     "Warning: the environment could not be put back in the middle of its episode, "
@@ -115,10 +133,23 @@ class Collector:
                 )
 
     def close(self) -> None:
-        # The first inline environment is the stage's.
-        for worker in self._workers[isinstance(self._workers[0], InlineWorker) :]:
+        for worker in self._own_workers:
             worker.close()
 
     def _call(self, env: int, method: Callable[..., Any], *arguments: Any) -> Any:
         self._workers[env].send(method, *arguments)
-        return self._workers[env].receive()
+        return self._receive([env])[0]
+
+    def _receive(self, envs: Sequence[int]) -> list[Any]:
+        """Every reply is read before an error is raised, so that the workers can still be saved."""
+        replies, errors = [], []
+        for env in envs:
+            try:
+                replies.append(self._workers[env].receive())
+            except RunError as error:
+                errors.append(error)
+        if not errors:
+            return replies
+        if isinstance(errors[0], WorkerLostError):
+            raise EnvironmentLostError(f"An environment's process was lost. {errors[0]}")
+        raise errors[0]

@@ -6,10 +6,10 @@ from statistics import fmean
 
 import numpy as np
 
-from workbench.acting.episodes import EpisodeRunner
 from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.normalisers import Moments
-from workbench.acting.stepper import Outcome
+from workbench.acting.outcome import Outcome
+from workbench.acting.runner import EpisodeRunner
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.core.state import State
 from workbench.interfaces.agent import EvolutionAgent
@@ -17,31 +17,34 @@ from workbench.loops.base import Loop, LoopContext
 
 
 def _try_candidate(
-    runner: EpisodeRunner, normalised_actor: NormalisedActor, candidate: State, seeds: list[int]
+    runner: EpisodeRunner, actor: NormalisedActor, candidate: State, seeds: list[int]
 ) -> tuple[list[Outcome], Moments | None]:
-    actor = copy.deepcopy(normalised_actor.actor)
-    actor.load_state(candidate)
-    episodes = runner.play(replace(normalised_actor, actor=actor), seeds, deterministic=True)
+    actor = replace(actor, actor=copy.deepcopy(actor.actor))
+    actor.actor.load_state(candidate)
+    with runner.isolated():
+        episodes = runner.episodes(actor, seeds, deterministic=True)
     seen = np.concatenate([episode.trajectory.observations[:-1] for episode in episodes])
-    return [episode.outcome for episode in episodes], normalised_actor.moments_of(seen)
+    return [episode.outcome for episode in episodes], actor.moments_of(seen)
 
 
 class EvolutionLoop(Loop):
-    def __init__(self, parts: LoopContext, agent: EvolutionAgent) -> None:
-        self._parts, self._agent = parts, agent
+    """One advance is a generation."""
+
+    def __init__(self, context: LoopContext, agent: EvolutionAgent) -> None:
+        self._context, self._agent = context, agent
 
     def advance(self) -> None:
-        parts, stats = self._parts, self._parts.stats
+        context, stats = self._context, self._context.stats
         # On common seeds, candidates differ by merit and not by luck.
-        rng = random_stream(parts.config.seed, "generation", stats.updates)
+        rng = random_stream(context.config.seed, "generation", stats.updates)
         seeds = [draw_seed(rng) for _ in range(self._agent.options.episodes)]
         jobs = [
-            parts.executor.submit(_try_candidate, parts.normalised_actor, candidate, seeds)
+            context.executor.submit(_try_candidate, context.actor, candidate, seeds)
             for candidate in self._agent.ask()
         ]
         trials = [job.result() for job in jobs]
         for outcomes, moments in trials:
-            parts.normalised_actor.learn_moments(moments)
+            context.actor.update_normaliser(moments)
             for outcome in outcomes:
                 stats.steps += outcome.length
                 stats.record_episode(outcome)
@@ -50,4 +53,5 @@ class EvolutionLoop(Loop):
             "candidates/mean": float(returns.mean()),
             "candidates/best": float(returns.max()),
         }
-        stats.record_update(metrics | self._agent.tell(returns, parts.progress))
+        fitness = np.array([fmean(each.fitness for each in outcomes) for outcomes, _ in trials])
+        stats.record_update(metrics | self._agent.tell(fitness, context.progress))

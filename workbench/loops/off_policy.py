@@ -1,34 +1,43 @@
 """The off-policy loop: act, store, and update from replay."""
 
+import copy
+import logging
 from dataclasses import replace
 
-from workbench.acting.episodes import Episode
-from workbench.acting.normalisers import RewardScale
+from workbench.acting.normalisers import RewardNormaliser
+from workbench.acting.trajectories import Episode
 from workbench.core.errors import UserError
 from workbench.core.random_streams import random_stream
 from workbench.core.state import Array, State
-from workbench.interfaces.agent import OffPolicyAgent, OffPolicyOptions
+from workbench.interfaces.agent import USUAL_CRITIC_WARMUP, OffPolicyAgent, OffPolicyOptions
 from workbench.loops.base import Loop, LoopContext
 from workbench.loops.collector import Collector, Transition
+from workbench.loops.memory import check_fits
 from workbench.loops.scoring import ScoringQueue
 from workbench.replay.buffer import ReplayBuffer
+
+_log = logging.getLogger("workbench")
 
 
 class OffPolicyLoop(Loop):
     """With late rewards, episode k reaches replay when episode k + lag ends."""
 
-    def __init__(self, parts: LoopContext, agent: OffPolicyAgent) -> None:
-        config = parts.config
-        self._parts, self._agent = parts, agent
+    def __init__(self, context: LoopContext, agent: OffPolicyAgent) -> None:
+        config = context.config
+        self._context, self._agent = context, agent
         self._options: OffPolicyOptions = agent.options
         if self._options.buffer_size < 4 * config.num_envs:
             raise UserError("agent.buffer_size must be at least four times num_envs.")
-        self._late = parts.runner.env_builder.factory.late_rewards
+        check_fits(self._options.batch_size, context.actor.spaces, "agent.batch_size")
+        self._critic_warmup = 0
+        self._late = context.runner.env_builder.factory.late_rewards
         rng = random_stream(config.seed, "replay")
-        self._replay = ReplayBuffer(self._options, parts.normalised_actor.spaces, rng)
-        self._scale = RewardScale(config.normalize.rewards, self._options.gamma, config.num_envs)
-        self._queue = ScoringQueue(parts)
-        self._collector = Collector(parts, keep_trails=self._late)
+        self._replay = ReplayBuffer(self._options, context.actor.spaces, rng)
+        self._scale = RewardNormaliser(
+            config.normalize.rewards, self._options.gamma, config.num_envs
+        )
+        self._queue = ScoringQueue(context)
+        self._collector = Collector(context, keep_trajectories=self._late)
 
     def advance(self) -> None:
         for transition in self._collector.step(self._collector.envs, self._choose):
@@ -36,18 +45,36 @@ class OffPolicyLoop(Loop):
                 self._queue_if_ended(transition)
             else:
                 self._store(transition)
-        options = self._options
-        earned = int((self._replay.transitions - options.warmup) / options.update_every)
-        for _ in range(earned - earned % options.update_burst - self._parts.stats.updates):
+        for _ in range(
+            self._earned_updates(self._replay.transitions) - self._context.stats.updates
+        ):
             self._update()
 
+    def warm_up_critics(self) -> None:
+        """Hold the actor still for the first updates, while new critics learn its values."""
+        usual = 0 if self._agent.context.discrete else USUAL_CRITIC_WARMUP
+        chosen = self._options.critic_warmup
+        self._critic_warmup = usual if chosen is None else chosen
+        if 0 < self._earned_updates(self._context.config.budget) <= self._critic_warmup:
+            _log.warning(
+                "Warning: the policy will not change within this budget, because the first %d "
+                "updates train only the new critics (agent.critic_warmup).",
+                self._critic_warmup,
+            )
+
+    def _earned_updates(self, transitions: int) -> int:
+        options = self._options
+        earned = int((transitions - options.warmup) / options.update_every)
+        return earned - earned % options.update_burst
+
     def _choose(self, observations: Array) -> Array:
-        parts = self._parts
-        parts.normalised_actor.learn_moments(parts.normalised_actor.moments_of(observations))
-        # A policy that the user brought is a better start than chance.
-        if parts.stats.steps < self._options.warmup and not parts.config.init_from:
+        context, actor = self._context, self._context.actor
+        if actor.normaliser:
+            actor.update_normaliser(actor.moments_of(observations))
+        # A policy that the user brought is a better start than random actions.
+        if context.stats.steps < self._options.warmup and not context.config.init_from:
             return self._agent.warmup_actions(len(observations))
-        return self._collector.explore(observations)
+        return self._agent.explore(actor.prepare(observations), context.progress)
 
     def _store(self, transition: Transition) -> None:
         env, observation, action, step = transition
@@ -55,19 +82,19 @@ class OffPolicyLoop(Loop):
         self._scale.observe(env, [step.reward], step.outcome is not None)
         if step.outcome:
             self._replay.end_episode(env)
-            self._parts.stats.record_episode(step.outcome)
+            self._context.stats.record_episode(step.outcome)
 
     def _queue_if_ended(self, transition: Transition) -> None:
         if outcome := transition.step.outcome:
-            trajectory = self._collector.take_trail(transition.env, transition.step.terminated)
+            trajectory = self._collector.take_trajectory(transition.env, transition.step.terminated)
             self._queue.add(Episode(trajectory, outcome))
-            if len(self._queue) > self._parts.config.lag:
+            while len(self._queue) > self._context.config.lag:
                 scored = self._queue.take()
                 self._replay.add_episode(scored)
                 self._scale.observe(0, scored.rewards, ended=True)
 
     def _update(self) -> None:
-        progress, prepare = self._parts.progress, self._parts.normalised_actor.prepare
+        progress, prepare = self._context.progress, self._context.actor.prepare
         rows, batch = self._replay.sample(progress)
         batch = replace(
             batch,
@@ -75,7 +102,11 @@ class OffPolicyLoop(Loop):
             next_observations=prepare(batch.next_observations),
             rewards=self._scale(batch.rewards),
         )
-        self._parts.stats.record_update(self._agent.update(batch, progress))
+        stats, actor = self._context.stats, self._agent.actor
+        held = copy.deepcopy(actor.state()) if stats.updates < self._critic_warmup else None
+        stats.record_update(self._agent.update(batch, progress))
+        if held is not None:
+            actor.load_state(held)
         self._replay.reprioritise(rows, batch.errors)
 
     @property
@@ -90,7 +121,7 @@ class OffPolicyLoop(Loop):
         for env in self._collector.envs:
             if not self._collector.in_episode(env):
                 self._replay.end_episode(env)
-                self._collector.trails.pop(env, None)
+                self._collector.trajectories.pop(env, None)
 
     def report_pending(self) -> None:
         self._queue.report_all()
@@ -101,6 +132,7 @@ class OffPolicyLoop(Loop):
             "replay": self._replay.state(),
             "queue": self._queue.state(),
             "reward_scale": self._scale.state(),
+            "critic_warmup": self._critic_warmup,
         }
 
     def load_state(self, state: State) -> None:
@@ -108,6 +140,7 @@ class OffPolicyLoop(Loop):
         self._replay.load_state(state["replay"])
         self._queue.load_state(state["queue"])
         self._scale.load_state(state["reward_scale"])
+        self._critic_warmup = state.get("critic_warmup", 0)
         self._forget_cut_episodes()
 
     def close(self) -> None:

@@ -4,42 +4,51 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.acting.episodes import Episode
-from workbench.acting.normalisers import RewardScale
-from workbench.core.state import State, in_order, numbered
+from workbench.acting.normalisers import RewardNormaliser
+from workbench.acting.trajectories import Episode
+from workbench.core.state import Array, State, in_order, numbered
 from workbench.interfaces.agent import OnPolicyAgent, Trajectory
 from workbench.loops.base import Loop, LoopContext
 from workbench.loops.collector import Collector
+from workbench.loops.memory import check_fits
 from workbench.loops.scoring import ScoringQueue
 
 
 class OnPolicyLoop(Loop):
     """With late rewards, each environment plays on to the end of its episode, and then waits."""
 
-    def __init__(self, parts: LoopContext, agent: OnPolicyAgent) -> None:
-        config = parts.config
-        self._parts, self._agent = parts, agent
-        self._late = parts.runner.env_builder.factory.late_rewards
-        self._scale = RewardScale(config.normalize.rewards, agent.options.gamma, config.num_envs)
-        self._queue = ScoringQueue(parts)
+    def __init__(self, context: LoopContext, agent: OnPolicyAgent) -> None:
+        config = context.config
+        self._context, self._agent = context, agent
+        steps = min(agent.options.rollout * config.num_envs, config.budget)
+        check_fits(steps, context.actor.spaces, "agent.rollout")
+        self._late = context.runner.env_builder.factory.late_rewards
+        self._scale = RewardNormaliser(
+            config.normalize.rewards, agent.options.gamma, config.num_envs
+        )
+        self._queue = ScoringQueue(context)
         self._rollout: list[Trajectory] = []
         self._taken = [0] * config.num_envs  # each environment's steps in this rollout
-        self._collector = Collector(parts, keep_trails=True)
+        self._collector = Collector(context, keep_trajectories=True)
 
     def advance(self) -> None:
         collector = self._collector
         if unfinished := self._unfinished():
-            for env, _, _, step in collector.step(unfinished, collector.explore):
+            for env, _, _, step in collector.step(unfinished, self._explore):
                 self._taken[env] += 1
                 if step.outcome and self._late:
                     self._queue.add(
-                        Episode(collector.take_trail(env, step.terminated), step.outcome)
+                        Episode(collector.take_trajectory(env, step.terminated), step.outcome)
                     )
                 elif step.outcome:
-                    self._keep(env, collector.take_trail(env, step.terminated), ended=True)
-                    self._parts.stats.record_episode(step.outcome)
+                    self._keep(env, collector.take_trajectory(env, step.terminated), ended=True)
+                    self._context.stats.record_episode(step.outcome)
         if not self._unfinished():
             self._update()
+
+    def _explore(self, observations: Array) -> Array:
+        context = self._context
+        return self._agent.explore(context.actor.prepare(observations), context.progress)
 
     def _unfinished(self) -> list[int]:
         length, in_episode = self._agent.options.rollout, self._collector.in_episode
@@ -54,22 +63,22 @@ class OnPolicyLoop(Loop):
         self._rollout.append(trajectory)
 
     def _update(self) -> None:
-        normalised_actor = self._parts.normalised_actor
+        actor = self._context.actor
         while self._queue:
             self._keep(0, self._queue.take(), ended=True)
-        for env in sorted(self._collector.trails):
-            self._keep(env, self._collector.take_trail(env), ended=False)
+        for env in sorted(self._collector.trajectories):
+            self._keep(env, self._collector.take_trajectory(env), ended=False)
         rollout, self._rollout, self._taken = self._rollout, [], [0] * len(self._taken)
         if not rollout:
             return
         prepared = [
-            replace(normalised_actor.prepared(t), rewards=self._scale(t.rewards)) for t in rollout
+            replace(actor.prepare_trajectory(t), rewards=self._scale(t.rewards)) for t in rollout
         ]
-        for metrics in self._agent.update(prepared, self._parts.progress):
-            self._parts.stats.record_update(metrics)
+        for metrics in self._agent.update(prepared, self._context.progress):
+            self._context.stats.record_update(metrics)
         # Only now, so that the agent learned from the very observations that it acted on.
         seen = np.concatenate([trajectory.observations[:-1] for trajectory in rollout])
-        normalised_actor.learn_moments(normalised_actor.moments_of(seen))
+        actor.update_normaliser(actor.moments_of(seen))
 
     @property
     def between_episodes(self) -> bool:
@@ -80,9 +89,9 @@ class OnPolicyLoop(Loop):
         self._close_cut_episodes()
 
     def _close_cut_episodes(self) -> None:
-        for env in sorted(self._collector.trails):
+        for env in sorted(self._collector.trajectories):
             if not self._collector.in_episode(env):
-                trajectory = self._collector.take_trail(env)
+                trajectory = self._collector.take_trajectory(env)
                 if not self._late:
                     self._keep(env, trajectory, ended=True)
 

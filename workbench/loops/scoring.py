@@ -4,8 +4,9 @@ from collections import deque
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from workbench.acting.episodes import Episode, EpisodeRunner
-from workbench.acting.stepper import Outcome
+from workbench.acting.outcome import Outcome
+from workbench.acting.runner import EpisodeRunner
+from workbench.acting.trajectories import Episode
 from workbench.core.state import State, in_order, numbered
 from workbench.interfaces.agent import Trajectory
 from workbench.interfaces.environment import Score
@@ -14,6 +15,8 @@ from workbench.loops.base import LoopContext
 
 @dataclass
 class _Waiting:
+    """An episode in the queue, with its number and last step in the run."""
+
     episode: Episode
     score: Future[Score]
     number: int
@@ -22,19 +25,24 @@ class _Waiting:
 
 
 class ScoringQueue:
-    def __init__(self, parts: LoopContext) -> None:
-        self._executor, self._stats = parts.executor, parts.stats
+    """Sends ended episodes to be scored, and gives them back in order."""
+
+    def __init__(self, context: LoopContext) -> None:
+        self._executor, self._stats = context.executor, context.stats
         self._waiting: deque[_Waiting] = deque()
 
     def __len__(self) -> int:
         return len(self._waiting)
 
     def add(self, episode: Episode) -> None:
-        self._submit(episode, self._stats.end_episode(), self._stats.steps, False)
+        self._submit(episode, self._stats.episodes + 1, self._stats.steps, False)
+        self._stats.end_episode()
 
     def take(self) -> Trajectory:
         """The oldest episode with its rewards, waiting for them if need be."""
-        episode = self._report(self._waiting.popleft())
+        # It stays queued if scoring fails, since the run may then be saved.
+        episode = self._report(self._waiting[0])
+        self._waiting.popleft()
         self._stats.remember(episode.outcome)
         return episode.trajectory
 

@@ -3,24 +3,21 @@
 import math
 import time
 from collections import deque
-from collections.abc import Iterable
 from statistics import fmean
 
-from workbench.acting.stepper import Outcome
+from workbench.acting.outcome import Outcome, term_means
 from workbench.core.errors import RunError
 from workbench.core.state import State
 from workbench.interfaces.agent import Metrics
 from workbench.interfaces.logger import EpisodeScored, Event, Heartbeat, Logger, Trained
 
-
-def term_metrics(outcomes: Iterable[Outcome]) -> Metrics:
-    """The mean of each named reward term."""
-    terms = [outcome.terms for outcome in outcomes]
-    names = dict.fromkeys(name for each in terms for name in each)
-    return {f"terms/{name}": fmean(each.get(name, 0.0) for each in terms) for name in names}
+# The names that a row of training metrics has already.
+_ROW_NAMES = ("step", "time", "kind", "updates", "episodes", "recent_return")
 
 
 class RunStats:
+    """Counts steps, updates and episodes, and sends their events to the loggers."""
+
     def __init__(self, window: int) -> None:
         self.steps = self.updates = self.episodes = 0
         self.loggers: dict[str, Logger] = {}
@@ -80,7 +77,12 @@ class RunStats:
                     f"The agent's {name} became {value} in update {self.updates}. "
                     "Try a lower learning rate, or normalised observations or rewards."
                 )
-            entry = self._sums.setdefault(name, [0.0, 0])
+            if (entry := self._sums.get(name)) is None:
+                if name in _ROW_NAMES:
+                    raise RunError(
+                        f"The agent's metric '{name}' has a name that the host uses. Rename it."
+                    )
+                entry = self._sums[name] = [0.0, 0]
             entry[0] += float(value)
             entry[1] += 1
 
@@ -93,8 +95,7 @@ class RunStats:
         self.emit(Trained(self.steps, self.time, metrics))
 
     def beat(self) -> None:
-        terms = {k.removeprefix("terms/"): v for k, v in term_metrics(self._recent).items()}
-        self.emit(Heartbeat(self.steps, self.time, self.recent_return, terms))
+        self.emit(Heartbeat(self.steps, self.time, self.recent_return, term_means(self._recent)))
 
     def state(self) -> State:
         return {

@@ -3,13 +3,14 @@
 import numpy as np
 
 from workbench.acting.spaces import Spaces
-from workbench.core.errors import UserError
+from workbench.core.errors import RunError, UserError
 from workbench.core.state import Array, State
 from workbench.interfaces.agent import Batch, OffPolicyOptions, Trajectory
 from workbench.replay.priorities import SumTree
 
 _NO_ROW = -1
-_FIRST_CORRECTION = 0.4
+# The importance-sampling exponent of prioritised replay, which rises to 1 over the horizon.
+_INITIAL_BETA = 0.4
 _SMALLEST_ERROR = 1e-5
 
 
@@ -21,12 +22,10 @@ class ReplayBuffer:
         try:
             # Zeros take no memory until they are written.
             self._observations = np.zeros(
-                (size, *spaces.observation_shape), spaces.observation_dtype
+                (size, *spaces.observations.shape), spaces.observations.dtype
             )
-            if spaces.discrete:
-                self._actions: Array = np.zeros(size, np.int32)
-            else:
-                self._actions = np.zeros((size, spaces.action_size), np.float32)
+            dtype = np.int32 if spaces.actions.discrete else np.float32
+            self._actions: Array = np.zeros((size, *spaces.actions.shape), dtype)
             self._rewards = np.zeros(size, np.float32)
             self._terminated = np.zeros(size, bool)
             self._next: Array = np.zeros(size, np.int32 if size < 2**31 else np.int64)
@@ -63,11 +62,22 @@ class ReplayBuffer:
         self._open_rows.pop(str(env), None)
 
     def add_episode(self, episode: Trajectory) -> None:
-        observations, last = episode.observations, len(episode.actions) - 1
-        for t, (action, reward) in enumerate(zip(episode.actions, episode.rewards, strict=True)):
-            terminated = episode.terminated and t == last
-            self.add(0, observations[t], action, reward, observations[t + 1], terminated)
-        self.end_episode(0)
+        """Add a whole episode; of one longer than the buffer, the end."""
+        steps, size = len(episode.actions), len(self._next)
+        kept = min(steps, size - 1)
+        self._rows_written += steps + 1
+        rows = np.arange(self._rows_written - kept - 1, self._rows_written) % size
+        with_step, last = rows[:-1], rows[-1]
+        self._observations[rows] = episode.observations[-kept - 1 :]
+        self._actions[with_step] = episode.actions[-kept:]
+        self._rewards[with_step] = episode.rewards[-kept:]
+        self._terminated[with_step] = False
+        self._terminated[rows[-2]] = episode.terminated
+        self._next[with_step], self._next[last] = rows[1:], _NO_ROW
+        if self._priorities:
+            self._priorities.set(with_step, self._top_priority)
+            self._priorities.set(last, 0.0)
+        self.transitions += steps
 
     def sample(self, progress: float) -> tuple[Array, Batch]:
         """Rows and their transitions, with observations and rewards as they were stored."""
@@ -87,11 +97,19 @@ class ReplayBuffer:
             next_observations=self._observations.take(self._next[last], axis=0),
             discounts=discounts * ~self._terminated[last],
             weights=weights,
-            errors=np.zeros(len(rows), np.float32),
+            # Negative zeros, by which `reprioritise` tells that nothing was written or added.
+            errors=np.full(len(rows), -0.0, np.float32),
         )
 
     def reprioritise(self, rows: Array, errors: Array) -> None:
         if self._priorities:
+            if not errors.any() and np.signbit(errors).all():
+                raise UserError(
+                    "This agent does not write its TD errors to batch.errors, so it cannot use "
+                    "prioritised replay. Set agent.priority=0."
+                )
+            if not np.isfinite(errors).all():
+                raise RunError("The agent wrote a TD error that is NaN or infinite.")
             priorities = (np.abs(errors, dtype=float) + _SMALLEST_ERROR) ** self._options.priority
             self._priorities.set(rows, priorities)
             self._top_priority = max(self._top_priority, float(priorities.max()))
@@ -137,8 +155,8 @@ class ReplayBuffer:
         if self._priorities:
             rows = self._priorities.draw(count, self._rng)
             priorities = self._priorities.leaves[rows]
-            correction = _FIRST_CORRECTION + (1 - _FIRST_CORRECTION) * progress
-            return rows, ((priorities.min() / priorities) ** correction).astype(np.float32)
+            beta = _INITIAL_BETA + (1 - _INITIAL_BETA) * progress
+            return rows, ((priorities.min() / priorities) ** beta).astype(np.float32)
         rows = np.empty(0, np.int64)
         while len(rows) < count:
             drawn = self._rng.integers(self._filled, size=2 * count)

@@ -1,135 +1,139 @@
-"""Writing a policy as ONNX, with its normaliser and action scaling inside."""
+"""Writing a policy as an ONNX file that describes itself, and checking it against the policy."""
 
-import contextlib
-import io
-import logging
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
 import torch
-from torch import Tensor, nn
 
-from workbench.acting.normalised_actor import PIXEL_RANGE, NormalisedActor
-from workbench.acting.normalisers import CLIP
+from workbench.acting.probes import acts_as, probe_observations, rows_agree
 from workbench.config.script_components import AgentChoice, register_from_script
 from workbench.core.errors import RunError, UserError, import_extra
-from workbench.runtime.loading import load
+from workbench.core.state import Array
+from workbench.discovery.registry import Registry
+from workbench.runtime.export_graph import PolicyGraph, SteerableGraph
+from workbench.runtime.loading import Loaded, load
+from workbench.runtime.onnx_models import OPSETS, USUAL_OPSET, to_onnx
 from workbench.storage.atomic import replacing
 
-_PROBES = 16
-_TOLERANCE = 1e-3
+_PROBES = 32
+
+
+@dataclass(frozen=True)
+class _Model:
+    """What to export: a module, examples of its inputs, its outputs' names and its metadata."""
+
+    module: torch.nn.Module
+    inputs: dict[str, Array]
+    outputs: list[str]
+    metadata: Mapping[str, str]
 
 
 def export(
-    path: str | Path, out: str | Path, *, trust: bool = False, agent: AgentChoice | None = None
+    path: str | Path,
+    out: str | Path,
+    *,
+    trust: bool = False,
+    agent: AgentChoice | None = None,
+    opset: int | None = None,
+    steerable: bool = False,
 ) -> dict[str, list[int]]:
-    """Write the deterministic policy, and return the shapes of its input and outputs.
+    """Write the deterministic policy, and return the shapes of its inputs and outputs.
 
-    Each has a batch axis in front of that shape. No environment is built.
+    Each has a batch axis in front of that shape. `opset` is ONNX's operator set, 11 to 20, and by
+    default 18. `steerable` writes the environment's model with further inputs, if it has one. No
+    environment is built.
     """
-    out = Path(out)
+    out, opset = Path(out), USUAL_OPSET if opset is None else opset
     if out.suffix.lower() != ".onnx":
         raise UserError(f"The file's name must end in .onnx, unlike {out}.")
+    if opset not in OPSETS:
+        raise UserError(f"The opset must be from {OPSETS[0]} to {OPSETS[-1]}, not {opset!r}.")
     runtime = import_extra("onnxruntime", "onnx")
     import_extra("onnxscript", "onnx")
     given, registry = register_from_script(agent=agent)
     loaded = load(Path(path), given, registry, trust)
-    extras: Mapping[str, nn.Module] = {}
-    if assets := loaded.checkpoint.assets:
-        extras = registry.find("envs", loaded.checkpoint.summary.env).load().export_outputs(assets)
+    model = (_steerable_model if steerable else _policy_model)(loaded, registry)
 
-    graph = _Graph(loaded.normalised_actor, extras).eval()
-    probes = _probes(loaded.normalised_actor)
-    with _hushed():
-        program = torch.onnx.export(
-            graph,
-            (torch.from_numpy(probes),),
-            input_names=["observation"],
-            output_names=["action", *extras],
-            dynamic_shapes=[{0: "batch"}],
-            verbose=False,
-        )
-    assert program
-    model = _without_source_notes(program.model_proto).SerializeToString()
-    session = runtime.InferenceSession(model, providers=["CPUExecutionProvider"])
-    outputs = session.run(None, {"observation": probes})
-    with torch.no_grad():
-        expected = graph(torch.from_numpy(probes))[0].numpy()
-    if np.isclose(outputs[0], expected, _TOLERANCE, _TOLERANCE).mean() < 0.9:
+    proto = to_onnx(model.module.eval(), model.inputs, model.outputs, int(opset))
+    for key, text in (_descriptions(loaded, model) | dict(model.metadata)).items():
+        proto.metadata_props.add(key=key, value=text)
+    content = proto.SerializeToString()
+    session = runtime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    # The exporter drops an input that the module ignores.
+    inputs = {each.name: model.inputs[each.name] for each in session.get_inputs()}
+    outputs = dict(zip(model.outputs, session.run(None, inputs), strict=True))
+    if not (_matches_module(model, outputs) if steerable else _matches_policy(loaded, outputs)):
         raise RunError("The exported model does not act as the policy does, so it was not written.")
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as partial:
-        partial.write_bytes(model)
-    arrays = dict(zip(["observation", "action", *extras], [probes, *outputs], strict=True))
-    return {name: list(array.shape[1:]) for name, array in arrays.items()}
+        partial.write_bytes(content)
+    return {name: list(array.shape[1:]) for name, array in (inputs | outputs).items()}
 
 
-class _Graph(nn.Module):
-    def __init__(self, normalised_actor: NormalisedActor, extras: Mapping[str, nn.Module]) -> None:
-        super().__init__()
-        self._spaces, self._normaliser = normalised_actor.spaces, normalised_actor.normaliser
-        self.actor, self.extras = normalised_actor.actor.to_torch(), nn.ModuleList(extras.values())
-
-    def forward(self, observation: Tensor) -> tuple[Tensor, ...]:
-        action = self._decoded(self.actor(self._prepared(observation)))
-        return action, *(extra(action) for extra in self.extras)
-
-    def _prepared(self, observation: Tensor) -> Tensor:
-        if self._spaces.is_image:
-            return observation / float(PIXEL_RANGE)
-        flat = observation.flatten(1)
-        if not self._normaliser:
-            return flat
-        shift, gain = torch.tensor(self._normaliser.shift), torch.tensor(self._normaliser.gain)
-        return ((flat - shift) * gain).clamp(-CLIP, CLIP)
-
-    def _decoded(self, action: Tensor) -> Tensor:
-        spaces = self._spaces
-        if spaces.discrete:
-            strides = torch.tensor(spaces.action_size // np.cumprod(spaces.counts))
-            choices = action[:, None] // strides % torch.tensor(spaces.counts)
-            values = choices + torch.tensor(spaces.firsts)
-        else:
-            low, high = torch.tensor(spaces.low).float(), torch.tensor(spaces.high).float()
-            values = (high + low) / 2 + (high - low) / 2 * action.clamp(-1, 1)
-            values = torch.minimum(torch.maximum(values, low), high)
-            if spaces.action.dtype is not None and spaces.action.dtype.kind != "f":
-                values = values.round()
-        shape = spaces.action.shape
-        return values if shape is None else values.reshape(-1, *shape)
+def _policy_model(loaded: Loaded, registry: Registry) -> _Model:
+    assets = loaded.checkpoint.assets
+    extras = _environment(loaded, registry).export_outputs(assets) if assets else {}
+    inputs = {"observation": _observation_input(loaded, _PROBES)}
+    return _Model(PolicyGraph(loaded.actor, extras), inputs, ["action", *extras], {})
 
 
-def _probes(normalised_actor: NormalisedActor) -> Any:
-    """Observations like those of training. A Box keeps its shape, and other spaces are flat."""
-    spaces, normaliser = normalised_actor.spaces, normalised_actor.normaliser
-    values = np.random.default_rng(0).uniform(-1, 1, (_PROBES, *spaces.observation_shape))
-    if spaces.is_image:
-        values = np.abs(values) * PIXEL_RANGE
-    elif normaliser:
-        values = normaliser.shift + values / normaliser.gain
-    if isinstance(spaces.observation, gymnasium.spaces.Box) and spaces.observation.shape:
-        values = values.reshape(-1, *spaces.observation.shape)
-    return values.astype(np.float32)
+def _steerable_model(loaded: Loaded, registry: Registry) -> _Model:
+    checkpoint, actor = loaded.checkpoint, loaded.actor
+    offer = _environment(loaded, registry).export_steerable(checkpoint.assets, actor.actor)
+    if offer is None:
+        raise UserError(
+            f"{checkpoint.summary.env} offers no steerable export of this policy. Leave it off."
+        )
+    count = min(map(len, offer.inputs.values()), default=_PROBES)
+    inputs = {"observation": _observation_input(loaded, count), **offer.inputs}
+    return _Model(SteerableGraph(actor, offer), inputs, list(offer.outputs), offer.metadata)
 
 
-def _without_source_notes(model: Any) -> Any:
-    """The exporter notes each node's stack trace, with paths of the user's machine."""
-    for node in model.graph.node:
-        del node.metadata_props[:]
-    return model
+def _environment(loaded: Loaded, registry: Registry) -> Any:
+    return registry.find("envs", loaded.checkpoint.summary.env).load()
 
 
-@contextlib.contextmanager
-def _hushed() -> Iterator[None]:
-    """The exporter talks about libraries that a policy does not use."""
-    usual = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-            yield
-    finally:
-        logging.disable(usual)
+def _observation_input(loaded: Loaded, count: int) -> Array:
+    """A Box keeps its shape, and other spaces are flat."""
+    space = loaded.actor.spaces.observations.space
+    probes = probe_observations(loaded.actor, count).astype(np.float32)
+    is_shaped = isinstance(space, gymnasium.spaces.Box) and space.shape
+    return probes.reshape(count, *space.shape or ()) if is_shaped else probes
+
+
+def _matches_policy(loaded: Loaded, outputs: dict[str, Array]) -> bool:
+    return acts_as(loaded.actor, probe_observations(loaded.actor, _PROBES), outputs["action"])
+
+
+def _matches_module(model: _Model, outputs: dict[str, Array]) -> bool:
+    with torch.no_grad():
+        tensors = model.module(*map(torch.tensor, model.inputs.values()))
+    return all(
+        rows_agree(found, tensor.numpy(), 1 + float(tensor.float().abs().max()))
+        for found, tensor in zip(outputs.values(), tensors, strict=True)
+    )
+
+
+def _descriptions(loaded: Loaded, model: _Model) -> dict[str, str]:
+    summary, spaces = loaded.checkpoint.summary, loaded.actor.spaces
+    observation, action = spaces.observations.space, spaces.actions.space
+    is_box = isinstance(observation, gymnasium.spaces.Box)
+    form = "" if is_box else ", flattened as by gymnasium.spaces.flatten"
+    joined = ", with its parts' numbers in a row" if action.shape is None else ""
+    descriptions = {
+        "environment": summary.env,
+        "agent": summary.agent,
+        "steps": str(summary.steps),
+        "inputs": ", ".join(model.inputs),
+        "outputs": ", ".join(model.outputs),
+        "observation": f"A float32 batch from {observation}{form}. Scaling is inside the model.",
+    }
+    for name in model.outputs:
+        descriptions[name] = f"The {name} that {summary.env} gives for each row's action."
+    if "action" in model.outputs:
+        descriptions["action"] = f"A batch of actions from {action}{joined}."
+    return descriptions

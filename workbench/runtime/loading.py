@@ -1,16 +1,20 @@
 """Using a checkpoint: its policy, its environment, and evaluation."""
 
+import logging
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from workbench.acting.env_builder import EnvBuilder
 from workbench.acting.evaluation import Evaluation, measure
+from workbench.acting.failures import reporting_failure
 from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.policy import ActorPolicy
+from workbench.acting.runner import EpisodeRunner
 from workbench.acting.spaces import Spaces
+from workbench.acting.wrappers import unsaved_statistics
 from workbench.config import trust as trusting
 from workbench.config.plan import choose_agent, choose_env, host_config
 from workbench.config.schema import Config
@@ -21,35 +25,44 @@ from workbench.config.script_components import (
     register_from_script,
 )
 from workbench.config.settings import Settings, merged, nested
+from workbench.core.errors import RunError
 from workbench.discovery.registry import Registry
 from workbench.interfaces.agent import Agent
 from workbench.interfaces.environment import RunView
 from workbench.interfaces.policy import Policy
-from workbench.runtime.assembly import check_same_spaces, make_agent, make_factory, open_runner
+from workbench.runtime.components import make_agent, make_factory
 from workbench.runtime.run_view import OpenRun
 from workbench.storage.checkpoint import Checkpoint, reporting_damage
 from workbench.workers.threads import limited_threads
 
 _ADAPTATIONS_REPORTED = 3
 
+_log = logging.getLogger("workbench")
+
 
 @dataclass(frozen=True)
 class Loaded:
-    path: Path
+    """A checkpoint, with its agent built and its policy loaded."""
+
     checkpoint: Checkpoint
     settings: Settings
     config: Config
     agent: Agent
-    normalised_actor: NormalisedActor
+    actor: NormalisedActor
 
-    def policy(self) -> Policy:
-        return ActorPolicy(self.agent, self.normalised_actor, self.config)
+    def policy(self) -> ActorPolicy:
+        return ActorPolicy(self.agent, self.actor, self.config)
 
 
 def load(path: Path, given: Settings, registry: Registry, trust: bool) -> Loaded:
+    return open_checkpoint(Checkpoint.read(path), given, registry, trust)
+
+
+def open_checkpoint(
+    checkpoint: Checkpoint, given: Settings, registry: Registry, trust: bool
+) -> Loaded:
     """A checkpoint's agent, with the given settings over the stored ones. No environment yet."""
-    checkpoint = Checkpoint.read(path)
-    with reporting_damage(path):
+    with reporting_damage(Path(checkpoint.summary.path)):
         stored = checkpoint.config
         if given.get("env", {}).get("name", stored["env"]["name"]) != stored["env"]["name"]:
             stored = stored | {"env": {}, "eval": stored["eval"] | {"env": {}}}
@@ -57,7 +70,7 @@ def load(path: Path, given: Settings, registry: Registry, trust: bool) -> Loaded
         config, choice = host_config(settings), choose_agent(settings, registry)
         if not trust:
             trusting.check(trusting.option_risks(choice.options, "agent."), given, registry)
-        agent, normalised_actor = make_agent(
+        agent, actor = make_agent(
             choice,
             config,
             Spaces.from_state(checkpoint.spaces),
@@ -66,8 +79,8 @@ def load(path: Path, given: Settings, registry: Registry, trust: bool) -> Loaded
                 registry.find("envs", checkpoint.summary.env).load().action_set(checkpoint.assets)
             ),
         )
-        normalised_actor.load_state(checkpoint.policy)
-    return Loaded(path, checkpoint, settings, config, agent, normalised_actor)
+        actor.load_state(checkpoint.policy)
+    return Loaded(checkpoint, settings, config, agent, actor)
 
 
 def load_policy(
@@ -90,7 +103,7 @@ def load_run(
     names, registry = register_from_script(env, agent, (), extensions)
     given = merged(names, nested(settings or {}))
     loaded = load(Path(path), given, registry, trust)
-    return _view(loaded, _env_builder(loaded, given, registry, trust, ExitStack()))
+    return _view(loaded, _env_builder(loaded, given, registry, trust, ExitStack(), False))
 
 
 def evaluate(
@@ -112,17 +125,16 @@ def evaluate(
     chosen = {key: value for key, value in flags.items() if value is not None}
     given = merged(names, nested({"eval": chosen}), nested(settings or {}))
     loaded = load(Path(path), given, registry, trust)
-    with ExitStack() as cleanup:
+    with reporting_failure("The evaluation failed", RunError), ExitStack() as cleanup:
         cleanup.enter_context(limited_threads(loaded.config.threads))
-        env_builder = _env_builder(loaded, given, registry, trust, cleanup)
-        with ExitStack() as until_measured:
-            runner = open_runner(env_builder, until_measured)
-            check_same_spaces(loaded.normalised_actor.spaces, runner.spaces, "this environment")
+        env_builder = _env_builder(loaded, given, registry, trust, cleanup, True)
+        with closing(EpisodeRunner.open(env_builder)) as runner:
+            loaded.actor.spaces.check_same(runner.spaces, "this environment")
+            if problem := unsaved_statistics(runner.stepper.env):
+                _log.warning("Warning: %s", problem)
             if video:
                 _view(loaded, env_builder).check_video(Path(video))
-            evaluation = measure(
-                runner, loaded.agent, loaded.normalised_actor, _ADAPTATIONS_REPORTED
-            )
+            evaluation = measure(runner, loaded.agent, loaded.actor, _ADAPTATIONS_REPORTED)
         if video:
             _view(loaded, env_builder).record_video(
                 Path(video), loaded.config.eval.seed or 0, not sample
@@ -131,7 +143,12 @@ def evaluate(
 
 
 def _env_builder(
-    loaded: Loaded, given: Settings, registry: Registry, trust: bool, cleanup: ExitStack
+    loaded: Loaded,
+    given: Settings,
+    registry: Registry,
+    trust: bool,
+    cleanup: ExitStack,
+    needs_rewards: bool,
 ) -> EnvBuilder:
     # What the user says of the environment now goes over what the run said of evaluation.
     changes = merged(loaded.config.eval.env, given.get("env", {}))
@@ -141,9 +158,12 @@ def _env_builder(
     if not trust:
         trusting.check(trusting.env_risks(loaded.config, choice), given, registry)
     assets = loaded.checkpoint.assets if choice.name == loaded.checkpoint.summary.env else None
-    return EnvBuilder(make_factory(choice, assets, registry, cleanup), loaded.config, "eval")
+    return EnvBuilder(
+        make_factory(choice, assets, registry, cleanup, needs_rewards), loaded.config, "eval"
+    )
 
 
 def _view(loaded: Loaded, env_builder: EnvBuilder) -> RunView:
-    folder = loaded.path if loaded.path.is_dir() else loaded.path.parent
+    path = Path(loaded.checkpoint.summary.path)
+    folder = path if path.is_dir() else path.parent
     return OpenRun(folder, loaded.settings, loaded.policy(), env_builder)

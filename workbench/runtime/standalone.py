@@ -13,7 +13,7 @@ from workbench.config.settings import merged, nested
 from workbench.core.errors import UserError
 from workbench.discovery.registry import installed
 from workbench.interfaces.environment import Env, Environment, Purpose
-from workbench.runtime.assembly import make_factory
+from workbench.runtime.components import make_factory
 
 _KEYS = ("env", "wrappers", "frame_stack")
 
@@ -38,6 +38,8 @@ def make_env(
 
 
 class _Standalone(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """Pays late rewards at an episode's last step, and closes its factory with itself."""
+
     def __init__(self, env: Env, factory: Environment) -> None:
         super().__init__(env)
         self._factory = factory

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 from workbench.config.schema import Config
 from workbench.core.errors import RunError
 from workbench.workers.cluster import RayExecutor
-from workbench.workers.process import TRIES, Worker, WorkerLostError
+from workbench.workers.process import TRIES, Worker, WorkerLostError, gave_up
 
 Result = TypeVar("Result")
 _MOST_USUAL_WORKERS = 8
@@ -19,6 +19,8 @@ _log = logging.getLogger("workbench")
 
 
 class Executor(Protocol):
+    """Runs jobs, each on its worker's resident object."""
+
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         """Start `function(resident, *arguments)`. The arguments must not change meanwhile."""
 
@@ -30,9 +32,10 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def make_executor(build: Callable[[], Any], config: Config) -> Executor:
+def make_executor(build: Callable[[], Any], config: Config, device: str) -> Executor:
+    """`device` is the one that the jobs need."""
     if config.executor == "ray":
-        return RayExecutor(build, config.address, config.threads)
+        return RayExecutor(build, config.address, config.threads, config.job_timeout, device)
     workers = min(usable_cores(), _MOST_USUAL_WORKERS) if config.workers is None else config.workers
     if workers == 0:
         return InlineExecutor(build())
@@ -40,6 +43,8 @@ def make_executor(build: Callable[[], Any], config: Config) -> Executor:
 
 
 class InlineExecutor:
+    """Runs each job at once, in this process."""
+
     def __init__(self, resident: Any) -> None:
         self._resident = resident
 
@@ -66,7 +71,7 @@ class LocalExecutor:
         return self._pool.submit(self._run, function, arguments)
 
     def close(self, gently: bool = False) -> None:
-        """`gently` asks running jobs to stop, with SIGTERM, and waits for them."""
+        """`gently` asks running jobs to stop, with a signal, and waits for them."""
         self._pool.shutdown(wait=False, cancel_futures=True)
         with self._lock:
             self._closed = True
@@ -80,17 +85,14 @@ class LocalExecutor:
         for tries_left in reversed(range(TRIES)):
             worker = self._own_worker()
             try:
-                with worker.deadline(self._timeout):
-                    worker.send(function, *arguments)
-                    return worker.receive()
+                worker.send(function, *arguments)
+                return worker.receive()
             except WorkerLostError as error:
                 with self._lock:
                     self._workers.pop(threading.get_ident()).close()
                 if tries_left and not self._closed:
                     _log.warning("Warning: %s Its job runs again.", error)
-        raise RunError(
-            f"A job's worker died, or ran past job_timeout ({self._timeout:g} s), {TRIES} times."
-        )
+        raise gave_up(self._timeout)
 
     def _own_worker(self) -> Worker:
         with self._lock:
@@ -98,5 +100,5 @@ class LocalExecutor:
                 raise RunError("The run has stopped.")
             thread = threading.get_ident()
             if thread not in self._workers:
-                self._workers[thread] = Worker(self._build, self._threads, background=True)
+                self._workers[thread] = Worker(self._build, self._threads, self._timeout, True)
             return self._workers[thread]

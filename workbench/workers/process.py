@@ -8,21 +8,25 @@ import contextlib
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
+import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import IO, Any
 
 import cloudpickle
+import psutil
 
-from workbench.core.errors import RunError, UserError, describe
+from workbench.core.errors import EnvironmentLostError, RunError, UserError, describe
+from workbench.workers.threads import THREAD_VARIABLES
 
 # How often a job is started before its lost workers count as a failure.
 TRIES = 3
 _LENGTH_BYTES = 8
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_WATCHDOG_SECONDS = 0.25
 # The child takes the parent's import path from its arguments, and so finds the same modules.
 _START = (
     "import sys; sys.path[:] = sys.argv[1:]; from workbench.workers.process import serve; serve()"
@@ -51,26 +55,37 @@ class InlineWorker:
 
 
 class Worker:
-    def __init__(self, build: Callable[[], Any], threads: int, background: bool = False) -> None:
-        """`build` makes the resident object. A `background` worker yields to the learner."""
+    """A child process, in which `build` makes the resident object.
+
+    It is killed if a call takes over `timeout` seconds; 0 is never. A `background` worker yields
+    the processor to the learner.
+    """
+
+    def __init__(
+        self, build: Callable[[], Any], threads: int, timeout: float, background: bool = False
+    ) -> None:
         first_message = pickled((build, background))
-        # In a process group of its own, Ctrl-C reaches the parent alone, which then saves the run.
         self._process = subprocess.Popen(
             [sys.executable, "-c", _START, *sys.path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
-            process_group=0,
+            env=os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads)),
+            **_own_process_group(),
         )
         assert self._process.stdin
         assert self._process.stdout
         self._requests, self._replies = self._process.stdin, self._process.stdout
         self._unsent: bytes | None = first_message
-        self._busy = False
+        self._timeout, self._timed_out = timeout, False
+        self._busy_since: float | None = None
+        self._closed = threading.Event()
+        if timeout:
+            threading.Thread(target=self._watch, daemon=True).start()
 
     def send(self, function: Callable[..., Any], *arguments: Any) -> None:
         """Start `function(resident, *arguments)`."""
         message = pickled((function, arguments))
+        self._busy_since = time.monotonic()
         # If the worker is dead, `receive` will say so.
         with contextlib.suppress(OSError, ValueError):
             if self._unsent:
@@ -80,6 +95,9 @@ class Worker:
 
     def receive(self) -> Any:
         reply = _read(self._replies)
+        self._busy_since = None
+        if reply is None and self._timed_out:
+            raise WorkerLostError(f"A worker ran past job_timeout ({self._timeout:g} s).")
         if reply is None:
             raise WorkerLostError(f"A worker stopped with exit status {self._process.wait()}.")
         succeeded, value = pickle.loads(reply)
@@ -87,39 +105,63 @@ class Worker:
             raise value
         return value
 
-    @contextlib.contextmanager
-    def deadline(self, seconds: float) -> Iterator[None]:
-        """Kill the worker if the block takes longer than this; 0 is never."""
-        self._busy = True
-        timer = threading.Timer(seconds, self._process.kill)
-        if seconds:
-            timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-            self._busy = False
-
     def abandon_job(self, gently: bool) -> None:
-        if self._busy:
-            (self._process.terminate if gently else self._process.kill)()
+        if self._busy_since is None:
+            return
+        if gently:
+            # On Windows, SIGTERM would end the process at once.
+            self._process.send_signal(getattr(signal, "CTRL_BREAK_EVENT", signal.SIGTERM))
+        else:
+            self._kill()
 
     def close(self) -> None:
+        self._closed.set()
         with contextlib.suppress(OSError):
             self._requests.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
-        self._process.kill()
+        self._kill()
         self._process.wait()
         self._replies.close()
 
+    def _watch(self) -> None:
+        while not self._closed.wait(_WATCHDOG_SECONDS):
+            since = self._busy_since
+            if since is not None and time.monotonic() - since > self._timeout:
+                self._timed_out = True
+                self._kill()
+                return
 
-def as_reportable(error: Exception) -> Exception:
+    def _kill(self) -> None:
+        """With its descendants, which may hold its pipes open."""
+        if self._process.poll() is not None:
+            return
+        descendants = []
+        with contextlib.suppress(psutil.Error):
+            descendants = psutil.Process(self._process.pid).children(recursive=True)
+        self._process.kill()
+        for descendant in descendants:
+            with contextlib.suppress(psutil.Error):
+                descendant.kill()
+
+
+def _own_process_group() -> dict[str, Any]:
+    """Popen's arguments with which Ctrl-C reaches the parent alone, which then saves the run."""
+    if hasattr(os, "setpgid"):
+        return {"process_group": 0}
+    return {"creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)}
+
+
+def gave_up(timeout: float) -> RunError:
+    """The error for a job that lost its worker at every try."""
+    return RunError(f"A job's worker died, or ran past job_timeout ({timeout:g} s), {TRIES} times.")
+
+
+def as_reportable(error: BaseException) -> Exception:
     """An error from another process that keeps its own traceback, and is sure to unpickle."""
-    if isinstance(error, UserError):
-        return UserError(str(error))
-    if isinstance(error, RunError):
-        return RunError(str(error))
+    for kind in (UserError, EnvironmentLostError, RunError):
+        if isinstance(error, kind):
+            return kind(str(error))
     where = "".join(traceback.format_exception(error)).rstrip()
     return RunError(f"A worker raised {describe(error)}\n{where}")
 
@@ -141,7 +183,7 @@ def serve() -> None:
                 resident = build()
             function, arguments = pickle.loads(message)
             reply = pickle.dumps((True, function(resident, *arguments)))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             reply = pickle.dumps((False, as_reportable(error)))
         with contextlib.suppress(OSError):
             _write(replies, reply)

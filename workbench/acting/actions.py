@@ -1,0 +1,130 @@
+"""Checking an agent's actions, and decoding them into an environment's."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces as gym
+
+from workbench.acting.space_parts import Space, choices_of, parts_of
+from workbench.core.errors import RunError, UserError
+from workbench.core.state import Array
+
+# Several discrete choices become one choice among all their combinations.
+MAX_COMBINATIONS = 1 << 16
+# A bound beyond this stands for no bound.
+_LARGEST_BOUND = 1e30
+
+
+class ActionCodec:
+    """An agent's action is an index below `size` if `discrete`, else `size` numbers in [-1, 1].
+
+    One such action has this `shape` and `dtype`.
+    """
+
+    def __init__(self, space: Space, limit: float | None) -> None:
+        self.space = space
+        parts = list(parts_of(space))
+        boxes = [part for part in parts if isinstance(part, gym.Box)]
+        if 0 < len(boxes) < len(parts):
+            raise UserError(
+                f"No agent handles {space}, which mixes discrete and continuous actions. "
+                "Turn it into one kind with a wrapper."
+            )
+        self.discrete = not boxes
+        self.kind = "discrete" if self.discrete else "continuous"
+        self.size = self._lay_out_boxes(boxes, limit) if boxes else self._lay_out_choices(parts)
+        self.shape = () if self.discrete else (self.size,)
+        self.dtype = np.dtype(np.int64 if self.discrete else np.float32)
+        # A plain Discrete, the commonest space, is decoded without arrays.
+        self._first_index = int(space.start) if isinstance(space, gym.Discrete) else None
+
+    def _lay_out_choices(self, parts: list[Space]) -> int:
+        ranges = [each for part in parts for each in choices_of(part)]
+        self._firsts, self._counts = np.array(ranges).T
+        combinations: int = math.prod(self._counts.tolist())
+        if combinations > MAX_COMBINATIONS:
+            raise UserError(
+                f"The action space {self.space} has more than {MAX_COMBINATIONS:,} "
+                "combinations, which no agent handles. Reduce it with a wrapper."
+            )
+        self._strides = combinations // np.cumprod(self._counts)
+        return combinations
+
+    def _lay_out_boxes(self, boxes: list[gym.Box], limit: float | None) -> int:
+        limit = limit or np.inf
+        low = np.concatenate([box.low.ravel() for box in boxes]).astype(np.float64)
+        high = np.concatenate([box.high.ravel() for box in boxes]).astype(np.float64)
+        self.low, self.high = np.clip(-limit, low, high), np.clip(limit, low, high)
+        if max(np.abs(self.low).max(), np.abs(self.high).max()) > _LARGEST_BOUND:
+            raise UserError(
+                "The action space is unbounded, and every agent needs bounds. "
+                "Give some, as in --set action_limit=10."
+            )
+        self._centre, self._half_range = (self.high + self.low) / 2, (self.high - self.low) / 2
+        is_whole = [np.full(box.low.size, float(box.low.dtype.kind != "f")) for box in boxes]
+        self._is_whole = np.concatenate(is_whole)
+        self._rounds = bool(self._is_whole.any())
+        return len(low)
+
+    def checked(self, actions: Any, count: int) -> Array:
+        """A copy of what an agent chose for `count` observations, of shape (count, *shape)."""
+        try:
+            array = np.array(actions, None if self.discrete else np.float32)
+        except (TypeError, ValueError):
+            raise RunError(f"The agent chose {actions!r:.80}, which is no array.") from None
+        if array.shape != (shape := (count, *self.shape)):
+            if array.squeeze().shape != tuple(side for side in shape if side != 1):
+                raise RunError(
+                    f"The agent chose actions of shape {array.shape} for {count} observation(s). "
+                    f"The space {self.space} needs the shape {shape}."
+                )
+            array = array.reshape(shape)
+        if not self.discrete:
+            if np.count_nonzero(np.isfinite(array)) < array.size:
+                raise RunError("The agent chose an action that is NaN or infinite.")
+            return array
+        for index in array.tolist():
+            if index not in range(self.size):
+                raise RunError(
+                    f"The agent chose the action {index!r}. The space {self.space} needs a whole "
+                    f"number from 0 to {self.size - 1}."
+                )
+        return array.astype(np.int64, copy=False)
+
+    def values(self, actions: Any, constant: Callable[[Array], Any] = np.asarray) -> Any:
+        """The numbers of the environment's actions, along a last axis.
+
+        It takes one action or a batch. For tensors, `constant` turns an array into a tensor.
+        """
+        if self.discrete:
+            choices = actions[..., None] // constant(self._strides) % constant(self._counts)
+            return choices + constant(self._firsts)
+        scaled = constant(self._centre) + constant(self._half_range) * actions
+        values = scaled.clip(constant(self.low), constant(self.high))
+        if self._rounds:
+            return values + constant(self._is_whole) * (values.round() - values)
+        return values
+
+    def decode(self, action: Array) -> Any:
+        """The element of the space for one checked action."""
+        if self._first_index is not None:
+            return int(action) + self._first_index
+        return _element_of(self.space, self.values(action))[0]
+
+
+def _element_of(space: Space, values: Array) -> tuple[Any, Array]:
+    """An element of the space from the first of these values, and the values left over."""
+    if (shape := space.shape) is not None:
+        size = math.prod(shape)
+        own = values[:size].reshape(shape).astype(space.dtype)
+        return int(own) if not shape and isinstance(space, gym.Discrete) else own, values[size:]
+    assert isinstance(space, gym.Dict | gym.Tuple)
+    elements = []
+    for child in space.values() if isinstance(space, gym.Dict) else space:
+        element, values = _element_of(child, values)
+        elements.append(element)
+    if isinstance(space, gym.Dict):
+        return dict(zip(space, elements, strict=True)), values
+    return tuple(elements), values

@@ -1,0 +1,126 @@
+"""Putting a training environment back where it was: from its own state, or by replay."""
+
+import copy
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from workbench.acting.env_builder import EnvBuilder
+from workbench.acting.outcome import Outcome
+from workbench.acting.spaces import Spaces
+from workbench.acting.stepper import EnvStepper, Step
+from workbench.acting.wrappers import OwnRewards, layers_of
+from workbench.core.state import Array, State
+from workbench.interfaces.environment import Env
+
+# Bounds the memory, and the time of a resume, when an episode never ends.
+MAX_REPLAYED_STEPS = 1 << 17
+# A seed makes the Atari emulator reload its ROM, so episodes share one until they are this long.
+ATARI_STEPS_PER_SEED = 20_000
+# These keep nothing that changes an episode's course, or only a count that a resume can set.
+_TRANSPARENT_WRAPPERS = (
+    gymnasium.wrappers.PassiveEnvChecker,
+    gymnasium.wrappers.OrderEnforcing,
+    gymnasium.wrappers.TimeLimit,
+    OwnRewards,
+)
+
+
+class ResumableStepper(EnvStepper):
+    """A stepper that can be saved at any step, in an episode or between two."""
+
+    def __init__(self, env: Env, spaces: Spaces, builder: EnvBuilder | None = None) -> None:
+        super().__init__(env, spaces, builder)
+        self._unwrapped: Any = env.unwrapped
+        # An environment's own state leaves out that of any other wrapper around it.
+        transparent = all(type(layer) in _TRANSPARENT_WRAPPERS for layer in layers_of(env))
+        self._state_is_whole = self.has_state and transparent
+        self._replays = not (self._state_is_whole or (builder and builder.factory.exclusive))
+        self._shares_seeds = self._replays and not self.has_state and hasattr(env.unwrapped, "ale")
+        self._seed, self._episode_ended = 0, False
+        self._actions, self._steps = bytearray(), 0  # since the last seed
+        self._state_before_reset: State | None = None
+
+    def start_episode(self, seed: int, limit: float) -> Array:
+        if self._shares_seeds and self._episode_ended and self._steps < ATARI_STEPS_PER_SEED:
+            self._episode_ended = False
+            return self.reset(None, None, limit)
+        if self.has_state and self._replays and self.was_reset:
+            self._state_before_reset = copy.deepcopy(self._unwrapped.get_state())
+        self._seed, self._episode_ended, self._actions, self._steps = seed, False, bytearray(), 0
+        return self.reset(seed, None, limit)
+
+    def step(self, action: Array) -> Step:
+        step = super().step(action)
+        self._steps += 1
+        self._episode_ended = step.outcome is not None
+        if self._replays and self._steps <= MAX_REPLAYED_STEPS:
+            self._actions += action.tobytes()
+        return step
+
+    def state(self) -> State:
+        """In the middle of an episode."""
+        codec = self.spaces.actions
+        actions = np.frombuffer(bytes(self._actions), codec.dtype).reshape(-1, *codec.shape)
+        is_complete = self._steps <= MAX_REPLAYED_STEPS
+        state: State = {"seed": self._seed, "actions": actions if is_complete else None}
+        if self.has_state:
+            state |= self._own_state() | {"outcome": vars(self._outcome)}
+            state["env_before_reset"] = self._state_before_reset
+        return state
+
+    def restore(self, state: State, observation: Array, limit: float) -> bool:
+        """Return to the middle of an episode, and say whether that worked."""
+        if "env" in state and self._state_is_whole:
+            self._load_own_state(state, limit)
+            self._outcome = Outcome(**state["outcome"])
+            for layer in layers_of(self.env):
+                if isinstance(layer, gymnasium.wrappers.TimeLimit):
+                    vars(layer)["_elapsed_steps"] = self._outcome.length
+            return True
+        reached = self._replay(state, limit)
+        if reached is not None and not self._episode_ended and np.array_equal(reached, observation):
+            return True
+        self._episode_ended = False
+        if "env" in state and self.has_state:
+            self._load_own_state(state, limit)
+        return False
+
+    def state_between_episodes(self) -> State | None:
+        """What the environment carries into its next episode, if anything."""
+        if self.has_state and self.was_reset:
+            return self._own_state()
+        return self.state() if self._shares_seeds and self._episode_ended else None
+
+    def restore_between_episodes(self, state: State, limit: float) -> None:
+        if "env" in state and self.has_state:
+            self._load_own_state(state, limit)
+        elif self._shares_seeds:
+            self._replay(state, limit)
+
+    def _own_state(self) -> State:
+        rng = self._unwrapped.np_random.bit_generator.state
+        return {"seed": self._seed, "env": self._unwrapped.get_state(), "np_random": rng}
+
+    def _load_own_state(self, state: State, limit: float) -> None:
+        self._seed = state["seed"]
+        self.reset(self._seed, None, limit)
+        self._unwrapped.set_state(state["env"])
+        if "np_random" in state:
+            self._unwrapped.np_random.bit_generator.state = state["np_random"]
+
+    def _replay(self, state: State, limit: float) -> Array | None:
+        """The observation that the saved seed and actions lead to, if they can be played."""
+        if not self._replays or state["actions"] is None:
+            return None
+        if self.has_state and state.get("env_before_reset") is not None:
+            self._load_own_state({"seed": state["seed"], "env": state["env_before_reset"]}, limit)
+        observation = self.start_episode(state["seed"], limit)
+        for action in state["actions"]:
+            if self._episode_ended:
+                if not self._shares_seeds:
+                    return None
+                self.start_episode(state["seed"], limit)
+            observation = self.step(action).observation
+        return observation

@@ -1,0 +1,111 @@
+"""The episode runner: what carries out jobs, in this process or in a worker."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from gymnasium.spaces import Box
+
+from workbench.acting.env_batch import SingleEnv, VectorEnvBatch
+from workbench.acting.env_builder import EnvBuilder
+from workbench.acting.episodes import play, record
+from workbench.acting.failures import close_with_warning
+from workbench.acting.normalised_actor import NormalisedActor
+from workbench.acting.outcome import Outcome
+from workbench.acting.spaces import Spaces
+from workbench.acting.stepper import EnvStepper
+from workbench.acting.trajectories import Episode
+from workbench.core.state import State
+from workbench.interfaces.environment import Score
+
+
+class EpisodeRunner:
+    """Plays and scores episodes. Each worker has its own, which makes an environment if need be."""
+
+    def __init__(
+        self, env_builder: EnvBuilder, spaces: Spaces, borrowed: EnvStepper | None = None
+    ) -> None:
+        self.env_builder, self.spaces = env_builder, spaces
+        self._stepper, self._borrows = borrowed, borrowed is not None
+        self._limit = env_builder.config.episode_limit
+
+    @classmethod
+    def open(
+        cls, env_builder: EnvBuilder, stepper: type[EnvStepper] = EnvStepper
+    ) -> "EpisodeRunner":
+        """With an environment made now, and that one's spaces."""
+        env = env_builder.make()
+        try:
+            spaces = Spaces(
+                env.observation_space, env.action_space, env_builder.config.action_limit
+            )
+        except Exception:
+            close_with_warning(env.close)
+            raise
+        runner = cls(env_builder, spaces)
+        runner._stepper = stepper(env, spaces, env_builder)
+        return runner
+
+    @property
+    def stepper(self) -> EnvStepper:
+        self._stepper = self._stepper or EnvStepper.open(self.env_builder, self.spaces)
+        return self._stepper
+
+    @contextmanager
+    def isolated(self) -> Iterator[None]:
+        """Around a job or an evaluation, so that what `get_state` holds passes to no other."""
+        stepper = self._stepper
+        if not (stepper and stepper.has_state):
+            yield
+        elif self._borrows:
+            env: Any = stepper.env.unwrapped
+            # Before a first reset there is no state to ask for.
+            state = copy.deepcopy(env.get_state()) if stepper.was_reset else None
+            yield
+            if state is not None:
+                env.set_state(state)
+        else:
+            if stepper.was_reset:
+                self.close()
+            yield
+
+    def score(self, job: State) -> Score:
+        return self.env_builder.factory.score(job)
+
+    def outcome(self, actor: NormalisedActor, seed: int, deterministic: bool, task: Any) -> Outcome:
+        """One episode's totals, with its late rewards. Its steps are not kept."""
+        env = SingleEnv(self.stepper, self._limit)
+        for _ in play(env, actor, seed, deterministic, task):
+            pass
+        ((outcome, _),) = env.endings()
+        return outcome if outcome.job is None else outcome.scored(self.score(outcome.job))
+
+    def episodes(
+        self, actor: NormalisedActor, seeds: Sequence[int], deterministic: bool, task: Any = None
+    ) -> list[Episode]:
+        """An episode for each seed, with its late rewards."""
+        env, episodes = SingleEnv(self.stepper, self._limit), []
+        for seed in seeds:
+            (episode,) = record(env, actor, seed, deterministic, task)
+            job = episode.outcome.job
+            episodes.append(episode if job is None else episode.scored(self.score(job)))
+        return episodes
+
+    def explore(self, actor: NormalisedActor, seeds: Sequence[int], task: Any) -> list[Episode]:
+        """`episodes` with sampled actions, as one batch where the environment offers that."""
+        factory, spaces = self.env_builder.factory, self.spaces
+        boxes = isinstance(spaces.observations.space, Box) and isinstance(spaces.actions.space, Box)
+        can_batch = boxes and not (self.env_builder.wraps or factory.late_rewards)
+        vector = factory.make_vector(len(seeds)) if can_batch else None
+        if vector is None:
+            return self.episodes(actor, seeds, False, task)
+        try:
+            return record(VectorEnvBatch(vector, spaces, self._limit), actor, seeds[0], False, task)
+        finally:
+            close_with_warning(vector.close)
+
+    def close(self) -> None:
+        if self._stepper and not self._borrows:
+            self._stepper.close()
+            self._stepper = None

@@ -1,0 +1,63 @@
+"""A policy as torch modules, with its observation scaling and action decoding inside."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from workbench.acting.actions import ActionCodec
+from workbench.acting.normalised_actor import NormalisedActor
+from workbench.acting.normalisers import CLIP
+from workbench.core.state import Array
+from workbench.interfaces.export import SteerableExport
+
+
+class PolicyGraph(nn.Module):
+    """From an observation to the deterministic action, and the `extras` of that action."""
+
+    def __init__(self, actor: NormalisedActor, extras: Mapping[str, nn.Module]) -> None:
+        super().__init__()
+        self._host = actor
+        self.actor, self.extras = actor.actor.to_torch(), nn.ModuleList(extras.values())
+
+    def forward(self, observation: Tensor) -> tuple[Tensor, ...]:
+        action = _decode(self._host.spaces.actions, self.actor(_prepare(self._host, observation)))
+        return action, *(extra(action) for extra in self.extras)
+
+
+class SteerableGraph(nn.Module):
+    """An environment's own module, from an observation and further inputs."""
+
+    def __init__(self, actor: NormalisedActor, steerable: SteerableExport) -> None:
+        super().__init__()
+        self._host, self.module, self._names = actor, steerable.module, steerable.outputs
+
+    def forward(self, observation: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:
+        outputs = self.module(_prepare(self._host, observation), *inputs)
+        return tuple(
+            _decode(self._host.spaces.actions, output) if name == "action" else output
+            for name, output in zip(self._names, outputs, strict=True)
+        )
+
+
+def _prepare(actor: NormalisedActor, observation: Tensor) -> Tensor:
+    scaler, normaliser = actor.scaler, actor.normaliser
+    x = observation if actor.spaces.observations.is_image else observation.flatten(1)
+    if scaler.shifts:
+        x = x - _constant(scaler.low)
+    if scaler.scales:
+        x = x / _constant(scaler.span)
+    if normaliser:
+        x = ((x - _constant(normaliser.shift)) * _constant(normaliser.gain)).clamp(-CLIP, CLIP)
+    return x
+
+
+def _decode(codec: ActionCodec, action: Tensor) -> Tensor:
+    values: Tensor = codec.values(action, _constant)
+    return values if codec.space.shape is None else values.reshape(-1, *codec.space.shape)
+
+
+def _constant(array: Array) -> Tensor:
+    # Game engines' runtimes have no float64.
+    return torch.tensor(array.astype(np.float32) if array.dtype.kind == "f" else array)
