@@ -6,10 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from workbench import Array
-from workbench_olgen.platformer.engine.grid import SEGMENT, Grid
+from workbench_olgen.platformer.engine.grid import (
+    FLAG,
+    SEGMENT,
+    START,
+    Grid,
+    checked_grid,
+    find_marker,
+)
 from workbench_olgen.platformer.engine.state import TILE
 from workbench_olgen.platformer.players.runner.playthrough import Playthrough, play_level
-from workbench_olgen.scoring.patterns import Patterns
+from workbench_olgen.scoring.distances import dtw
+from workbench_olgen.scoring.patterns import PatternDistribution, Patterns
 
 
 class PlayedLevel:
@@ -18,18 +26,28 @@ class PlayedLevel:
     `grid` holds the level's characters as ASCII codes, in 16 rows. `path` is the runner's x and y
     in px after each frame, and `restarts` the columns where it had to start again. `segments` is
     their number, and `unplayable` the set of those with a restart.
+
+    Segments before the start `M` or past the flag `F` are never played, so they are cut off. All
+    columns and positions then count from `first_column` of the level that was given.
     """
 
     def __init__(
         self, grid: Grid, _playthrough: Playthrough | None = None, _patterns: Patterns | None = None
     ) -> None:
+        # A playthrough shows that the grid has been through the engine already.
+        grid = grid if _playthrough else checked_grid(grid)
         playthrough = _playthrough or play_level(grid)
-        self.grid = grid
-        self.path = playthrough.path
-        self.restarts = [column for column in playthrough.restarts if column < grid.shape[1] - 1]
-        self.segments = math.ceil(grid.shape[1] / SEGMENT)
+        first, end, self._finish = _played_columns(grid)
+        self.first_column = first
+        self.grid = grid[:, first:end]
+        self.path = playthrough.path - (TILE * first, 0) if first else playthrough.path
+        self.restarts = [
+            max(0, column - first) for column in playthrough.restarts if column < self._finish
+        ]
+        self.segments = math.ceil((end - first) / SEGMENT)
         self.unplayable = frozenset(column // SEGMENT for column in self.restarts)
-        self._patterns = _patterns or Patterns(grid)
+        is_whole = self.grid.shape == grid.shape
+        self._patterns = _patterns if _patterns and is_whole else Patterns(self.grid)
         self._traces: dict[int, Array] = {}
 
     def tiles(self, segment: int) -> Grid:
@@ -46,9 +64,34 @@ class PlayedLevel:
             self._traces[segment] = (trace - (trace[0, 0], 0)) / TILE
         return self._traces[segment]
 
+    def patterns(self, segment: int, back: int = 0) -> PatternDistribution:
+        """The 2 x 2 patterns of a segment, or of the 16 columns that start `back` before it."""
+        return self._patterns.distribution(segment, back)
+
+    def pattern_count(self, segment: int) -> int:
+        """The number of distinct 2 x 2 patterns in a segment and all before it."""
+        return self._patterns.count_so_far(segment)
+
+    def trace_distance(self, segment: int, other: int) -> float:
+        """The dynamic time warping cost between the runner's traces in two segments, over 256."""
+        return dtw(self.trace(segment), self.trace(other))
+
     @cached_property
     def _trace_bounds(self) -> list[int]:
         limits = TILE * SEGMENT * np.arange(1, self.segments + 1)
-        limits[-1] = TILE * (self.grid.shape[1] - 1)
+        limits[-1] = TILE * (self._finish - self.first_column)
         furthest = np.maximum.accumulate(self.path[:, 0])
         return [0, *np.searchsorted(furthest, limits).tolist()]
+
+
+def _played_columns(grid: Grid) -> tuple[int, int, int]:
+    """The first column that is scored, the one after the last, and the one where traces end."""
+    end, start, flag = grid.shape[1], find_marker(grid, START), find_marker(grid, FLAG)
+    finish = end - 1
+    if flag:
+        # The game is won on touching the flag's column, so a segment that begins there is unplayed.
+        played = SEGMENT * max(1, math.ceil(flag[1] / SEGMENT))
+        if played < end:
+            end, finish = min(flag[1] + 1, played), flag[1]
+    first = min(start[1], end - 1) // SEGMENT * SEGMENT if start else 0
+    return first, end, finish

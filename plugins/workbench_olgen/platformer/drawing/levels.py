@@ -1,17 +1,34 @@
 """Pictures of whole levels."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
+from workbench import Array
 from workbench_olgen.platformer.drawing.art import INK, picture
-from workbench_olgen.platformer.engine.grid import ROWS, SKY, Grid, compiled_layout
+from workbench_olgen.platformer.engine.grid import (
+    FLAG,
+    ROWS,
+    SEGMENT,
+    SKY,
+    START,
+    Grid,
+    checked_grid,
+    compiled_layout,
+    find_marker,
+)
 from workbench_olgen.platformer.engine.state import TILE
 from workbench_olgen.platformer.engine.terrain import Pipe, classify_pipes
-from workbench_olgen.platformer.players.runner.playthrough import play_level
+from workbench_olgen.platformer.players.runner.playthrough import Playthrough, play_level
+from workbench_olgen.platformer.players.solver import Solution
 
 HEIGHT = ROWS * TILE
+ROW_COLUMNS = 7 * SEGMENT  # the most in one row of a wrapped picture
+_RUNNER_COLOUR, _SOLVER_COLOUR = (220, 40, 90), (20, 70, 210)
+_CAPTION_HEIGHT, _GAP = 26, 6
+_POLE_TILES = 9
 _SCENERY = {
     ord(character): name
     for characters, name in {
@@ -34,6 +51,8 @@ _PIPE_SIDES = {Pipe.LEFT_TOP: "left", Pipe.LEFT_BODY: "left", Pipe.RIGHT: "right
 
 
 def draw_level(grid: Grid, creatures: bool = True) -> Image.Image:
+    """A level in one row, 16 px to a tile. `creatures` are the enemies, the start and the flag."""
+    grid = checked_grid(grid)
     image = _sky(TILE * grid.shape[1])
     pipes = np.empty(grid.shape, np.uint8)
     classify_pipes(compiled_layout(grid), pipes)
@@ -51,32 +70,101 @@ def draw_level(grid: Grid, creatures: bool = True) -> Image.Image:
                 put("wings", x, y)
         if creatures and character == "T" and pipes[row, column] == Pipe.LEFT_TOP:
             put("plant", x + TILE // 2, y - TILE)
+    if creatures and (start := find_marker(grid, START)):
+        put("player", TILE * start[1], TILE * start[0])
+    if creatures and (flag := find_marker(grid, FLAG)):
+        draw_flag(ImageDraw.Draw(image), TILE * flag[1] + TILE // 2, flag[0])
     return image
+
+
+def draw_flag(pen: ImageDraw.ImageDraw, x: int, row: int) -> None:
+    """A flag pole at x px, with its foot in this row."""
+    foot = TILE * (row + 1) - 1
+    top = max(2, foot - _POLE_TILES * TILE)
+    pen.line((x, top, x, foot), INK, 2)
+    pen.polygon((x, top, x - 22, top + 8, x, top + 16), "#e8607e", INK)
 
 
 def draw_played(grid: Grid) -> Image.Image:
     """A level with the runner's path, and a red band on each place that it could not pass."""
-    image, playthrough = draw_level(grid), play_level(grid, limited=True)
+    grid = checked_grid(grid)
+    image = draw_level(grid)
+    mark_playthrough(image, play_level(grid, limited=True))
+    return image
+
+
+def mark_playthrough(image: Image.Image, playthrough: Playthrough) -> None:
+    """Add the runner's path and restarts, in red, to a picture from `draw_level`."""
     pen = ImageDraw.Draw(image, "RGBA")
     for column in playthrough.restarts:
         if TILE * (column + 1) < image.width:
             pen.rectangle((TILE * (column - 1), 0, TILE * (column + 1), HEIGHT), (255, 30, 30, 110))
             pen.text((TILE * column, TILE), "X", "white", anchor="mm", font_size=20)
-    points = playthrough.path - (0, TILE / 2)
+    _draw_path(pen, playthrough.path, _RUNNER_COLOUR)
+
+
+def mark_solution(image: Image.Image, solution: Solution) -> None:
+    """Add the solver's path in blue, with a bar where it stops if it found no way."""
+    pen = ImageDraw.Draw(image, "RGBA")
+    _draw_path(pen, solution.path, _SOLVER_COLOUR)
+    if not solution.solved:
+        x = TILE * (solution.furthest_column + 1)
+        pen.rectangle((x - 4, 0, x - 1, HEIGHT), _SOLVER_COLOUR)
+
+
+def wrapped(image: Image.Image, columns: int = ROW_COLUMNS) -> Image.Image:
+    """A level's picture in rows of at most this many columns, each marked with its first column.
+
+    The rows are whole segments, and as even as they can be. A short level is returned as it is.
+    """
+    rows = math.ceil(image.width / (TILE * columns))
+    if rows == 1:
+        return image
+    width = TILE * min(columns, SEGMENT * math.ceil(image.width / (TILE * SEGMENT * rows)))
+    pieces = []
+    for left in range(0, image.width, width):
+        pieces.append(image.crop((left, 0, min(left + width, image.width), image.height)))
+        ImageDraw.Draw(pieces[-1]).text(
+            (4, 2), f"{left // TILE + 1}", "white", font_size=13, stroke_width=2, stroke_fill=INK
+        )
+    return stack(pieces)
+
+
+def captioned(image: Image.Image, name: str, runner: str, solver: str) -> Image.Image:
+    """A picture under a line with its name and the two verdicts, each beside its path's colour."""
+    font, space = ImageFont.load_default(15), 2 * TILE
+    parts = [(f"runner: {runner}", _RUNNER_COLOUR), (f"solver: {solver}", _SOLVER_COLOUR)]
+    x = _GAP + font.getlength(name)
+    needed = x + sum(2 * space + font.getlength(text) for text, _ in parts) + _GAP
+    size = max(image.width, math.ceil(needed)), _CAPTION_HEIGHT + image.height
+    sheet = Image.new("RGB", size, INK)
+    sheet.paste(image, (0, _CAPTION_HEIGHT))
+    pen, y = ImageDraw.Draw(sheet), _CAPTION_HEIGHT // 2
+    pen.text((_GAP, y), name, "white", font, "lm")
+    for text, colour in parts:
+        pen.rectangle((x + space, y - 3, x + 2 * space - _GAP, y + 3), colour, "white")
+        pen.text((x + 2 * space, y), text, "white", font, "lm")
+        x += 2 * space + font.getlength(text)
+    return sheet
+
+
+def stack(images: Sequence[Image.Image], gap: int = _GAP) -> Image.Image:
+    """One picture with these from top to bottom."""
+    size = max(image.width for image in images), sum(image.height + gap for image in images) - gap
+    sheet, y = Image.new("RGB", size, INK), 0
+    for image in images:
+        sheet.paste(image, (0, y))
+        y += image.height + gap
+    return sheet
+
+
+def _draw_path(pen: ImageDraw.ImageDraw, path: Array, colour: tuple[int, int, int]) -> None:
+    points = path - (0, TILE / 2)
     # No frame moves the player this far, so such a leap is a new start.
     leaps = np.flatnonzero(np.abs(np.diff(points, axis=0)).max(axis=1) > 2 * TILE) + 1
     for stretch in np.split(points, leaps):
-        pen.line(stretch.ravel().tolist(), (220, 40, 90, 230), 2)
-    return image
-
-
-def stack(images: Sequence[Image.Image], gap: int = 6) -> Image.Image:
-    """One picture with these from top to bottom."""
-    width = max(image.width for image in images)
-    sheet = Image.new("RGB", (width, len(images) * (HEIGHT + gap) - gap), INK)
-    for index, image in enumerate(images):
-        sheet.paste(image, (0, index * (HEIGHT + gap)))
-    return sheet
+        if len(stretch):
+            pen.line(stretch.ravel().tolist(), (*colour, 230), 2)
 
 
 def _sky(width: int) -> Image.Image:

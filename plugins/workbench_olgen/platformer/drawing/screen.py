@@ -8,9 +8,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from workbench import Array
 from workbench_olgen.platformer.drawing.art import INK, picture
-from workbench_olgen.platformer.drawing.levels import HEIGHT, draw_level
+from workbench_olgen.platformer.drawing.levels import HEIGHT, draw_flag, draw_level
 from workbench_olgen.platformer.engine.game import Game
-from workbench_olgen.platformer.engine.grid import SKY, Grid
+from workbench_olgen.platformer.engine.grid import FLAG, ROWS, SKY, Grid, find_marker
 from workbench_olgen.platformer.engine.state import SCREEN, TILE, Kind, Record, Size, Tile
 from workbench_olgen.platformer.players.course import Course
 
@@ -31,8 +31,8 @@ def draw_course(course: Course) -> Image.Image:
     left = camera - TILE * first
     image = draw_level(columns, creatures=False).crop((left, 0, left + SCREEN, HEIGHT))
     pen, finish = ImageDraw.Draw(image), int(game.records[0]["finish_x"]) - camera + TILE // 2
-    pen.line((finish, 3 * TILE, finish, HEIGHT - 2 * TILE), INK, 2)
-    pen.polygon((finish, 3 * TILE, finish - 14, 3 * TILE + 6, finish, 3 * TILE + 12), "#e8607e")
+    flag = find_marker(game.grid, FLAG) if finish < SCREEN + TILE else None
+    draw_flag(pen, finish, flag[0] if flag else ROWS - 3)
 
     scenery = image.copy()
     for body in game.bodies:
@@ -46,7 +46,7 @@ def draw_course(course: Course) -> Image.Image:
         robot = picture("player").resize((TILE, _PLAYER_HEIGHT[is_tall]), Image.Resampling.NEAREST)
         _draw_body(image, game.now["player"], robot, camera)
 
-    counts = f"column {course.column + 1}    coins {game.player.coins}    fails {course.failures}"
+    counts = f"column {course.column + 1}    coins {course.coins}    fails {course.failures}"
     _write(pen, (4, 2), counts, "la")
     if course.finished or course.has_failed:
         _write(pen, (SCREEN // 2, HEIGHT // 3), "The end" if course.finished else "Ouch", "mm")
