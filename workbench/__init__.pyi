@@ -28,6 +28,7 @@ from .experiments.tuning import Tuning as Tuning
 from .experiments.tuning import tune as tune
 from .interfaces.action_set import ActionSet as ActionSet
 from .interfaces.action_set import ActionSetCritic as ActionSetCritic
+from .interfaces.agent import ActionSetActor as ActionSetActor
 from .interfaces.agent import Actor as Actor
 from .interfaces.agent import Agent as Agent
 from .interfaces.agent import AgentContext as AgentContext

@@ -11,7 +11,7 @@ from pydantic import Field
 from workbench.core.errors import UserError
 from workbench.core.options import Count, Options
 from workbench.core.state import Array, State
-from workbench.interfaces.action_set import ActionSet
+from workbench.interfaces.action_set import ActionSet, ActionSetCritic
 
 if TYPE_CHECKING:
     import torch
@@ -92,6 +92,13 @@ class Actor(ABC):
     def to_torch(self) -> "torch.nn.Module":
         """A module that gives the deterministic actions, for `workbench export`."""
         raise UserError(f"{type(self).__name__} cannot be exported: it has no to_torch method.")
+
+
+class ActionSetActor(Actor):
+    """An actor that chooses within an action set, by softmax(critic.values / temperature)."""
+
+    critic: ActionSetCritic
+    temperature: float
 
 
 class Agent(ABC):

@@ -5,12 +5,19 @@ from typing import Any
 
 import gymnasium
 
+from workbench.interfaces.agent import Actor
+
 
 class Policy(ABC):
     """Maps the environment's own observations to its own actions. See `load_policy`."""
 
     observation_space: gymnasium.Space[Any]
     action_space: gymnasium.Space[Any]
+
+    @property
+    @abstractmethod
+    def actor(self) -> Actor:
+        """The agent's actor, which works in the forms of `AgentContext`. Do not change it."""
 
     @abstractmethod
     def seed(self, seed: int) -> None:

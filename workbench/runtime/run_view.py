@@ -65,7 +65,9 @@ class OpenRun(RunView):
     def _frames(
         self, stepper: EnvStepper, seed: int, deterministic: bool, max_frames: int
     ) -> Iterator[Array]:
-        steps = play(SingleEnv(stepper, math.inf), self.policy.actor, seed, deterministic)
+        steps = play(
+            SingleEnv(stepper, math.inf), self.policy.normalised_actor, seed, deterministic
+        )
         for _ in islice(steps, max(max_frames, 1)):
             yield _rendered(stepper.env)
 

@@ -1,7 +1,5 @@
 """The conformance checks. Each makes real runs in a temporary folder."""
 
-import random
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.acting.global_random import global_generator_states
 from workbench.config.plan import Plan, make_plan
 from workbench.config.script_components import (
     AgentChoice,
@@ -19,12 +18,18 @@ from workbench.config.script_components import (
 )
 from workbench.config.settings import Settings, merged, nested
 from workbench.core.options import Options, fields
+from workbench.interfaces.agent import OffPolicyAgent, OnPolicyAgent
 from workbench.runtime.loading import evaluate, load_policy
 from workbench.runtime.training import resume, run
 from workbench.storage.checkpoint import Summary
-from workbench.testing.fakes import ChecksumAgent, Match
+from workbench.testing.fakes import ChecksumAgent, Match, Patience
 
-_LEARNED_RETURN = 8.5
+_MATCH_RETURN = 8.5
+_PATIENCE_RETURN = 5.5
+# Below this discount, an agent is not meant to look ahead.
+_LEAST_GAMMA = 0.5
+# A sound agent may be slow or unlucky, and a wrong one fails at any budget.
+_PATIENCE_BUDGETS = (1, 2, 4)
 _QUIET = {"loggers": {"progress": False}, "workers": 0, "eval": {"episodes": 3}}
 _SHORT_ROLLOUT = {"agent": {"rollout": 16}}
 
@@ -35,32 +40,54 @@ def check_agent(
     budget: int = 5000,
     learns: bool = True,
 ) -> None:
-    """On `Match`, with no preset: it learns within `budget`, repeats, resumes, saves and loads."""
+    """With no preset: it learns `Match` within `budget`, repeats, resumes, saves and loads.
+
+    An off- or on-policy agent must also learn a task that needs correct bootstrapping, within four
+    times that budget. `learns=False` leaves out both demands on its score.
+    """
     given = merged({"preset": False}, nested(settings or {}))
     choice = _plan(Match, agent, (), given).agent
     _check_options(choice.cls.Options)
+    bootstraps = issubclass(choice.cls, OffPolicyAgent | OnPolicyAgent)
+    looks_ahead = bootstraps and getattr(choice.options, "gamma", 0) >= _LEAST_GAMMA
     for index, kind in enumerate(choice.cls.action_kinds):
         task = merged(given, {"env": {"discrete": kind == "discrete"}})
         with _Runs(Match, agent, (), task).in_a_folder() as runs:
             trained = runs.train("trained", budget)
             score = evaluate(trained.path, 20, env=Match, agent=agent).mean_return
             _require(
-                not learns or score >= _LEARNED_RETURN,
+                not learns or score >= _MATCH_RETURN,
                 f"With {kind} actions it scores {score:.1f} of 10 after {budget} steps.",
             )
             runs.check_best(trained)
             policy = load_policy(trained.path, agent=agent)
             action = policy.act(np.ones(1, np.float32))
             _require(policy.action_space.contains(action), f"{action!r} is not a valid action.")
+        if learns and looks_ahead:
+            _check_bootstrapping(agent, task, budget, kind)
         late = merged(task, {"env": {"late": index == 0}})
         with _Runs(Match, agent, (), late).in_a_folder() as runs:
             runs.check_same_bits(budget // 2)
 
 
+def _check_bootstrapping(agent: AgentChoice, settings: Settings, budget: int, kind: str) -> None:
+    with _Runs(Patience, agent, (), settings).in_a_folder() as runs:
+        for times in _PATIENCE_BUDGETS:
+            trained = runs.train(f"try-{times}", times * budget, seed=times, eval={"every": 0})
+            score = evaluate(trained.path, 20, trust=True, env=Patience, agent=agent).mean_return
+            if score >= _PATIENCE_RETURN:
+                return
+    raise AssertionError(
+        f"With {kind} actions it scores {score:.1f} of 9 after {trained.steps} steps, on a task "
+        "whose actions change later states. Does it bootstrap from the next observation, and not "
+        "after a termination?"
+    )
+
+
 def check_environment(
     env: EnvChoice, settings: Mapping[str, Any] | None = None, steps: int = 300
 ) -> None:
-    """Its episodes are decided by their seeds, on workers too, and it resumes in mid-episode."""
+    """Its episodes are decided by their seeds, on workers too, and it resumes at any step."""
     given = merged(_SHORT_ROLLOUT, nested(settings or {}))
     _check_options(_plan(env, ChecksumAgent, (), given).env.cls.Options)
     with _Runs(env, ChecksumAgent, (), given).in_a_folder() as runs:
@@ -89,6 +116,8 @@ def check_logger(
 
 
 class _Runs:
+    """Runs of one environment and agent, with common settings."""
+
     def __init__(self, env: EnvChoice, agent: AgentChoice, loggers: Any, given: Settings) -> None:
         self._own: dict[str, Any] = {"env": env, "agent": agent}
         self._loggers, self._settings = loggers, merged(_QUIET, given)
@@ -102,15 +131,16 @@ class _Runs:
             yield self
 
     def train(self, name: str, budget: int, **changes: Any) -> Summary:
-        settings, before = merged(self._settings, changes), _global_generators()
+        settings, before = merged(self._settings, changes), global_generator_states()
         out, loggers = self._folder / name, self._loggers
         summary = run(budget=budget, out=out, settings=settings, loggers=loggers, **self._own)
-        unchanged = all(_global_generators()[library] == before[library] for library in before)
+        unchanged = all(global_generator_states()[library] == before[library] for library in before)
         _require(unchanged, "A global random generator was used. Draw from the one that is given.")
         return summary
 
-    def extend(self, summary: Summary, budget: int) -> Summary:
-        return resume(summary.path, budget, trust=True, loggers=self._loggers, **self._own)
+    def extend(self, summary: Summary, budget: int, **changes: Any) -> Summary:
+        own = self._own | changes
+        return resume(summary.path, budget, trust=True, loggers=self._loggers, **own)
 
     def check_same_bits(self, steps: int) -> Summary:
         straight = self.train("straight", steps)
@@ -119,9 +149,12 @@ class _Runs:
             elsewhere.policy_sha256 == straight.policy_sha256,
             "The same seed gave another policy with two workers and no evaluation.",
         )
-        # An odd count, to stop in the middle of an episode.
-        first_part = self.train("resumed", (2 * steps // 3) | 1, horizon=steps)
-        resumed = self.extend(first_part, steps) if first_part.steps < steps else first_part
+        # It stops at the first episode's end, and at two steps in a row: one is in mid-episode.
+        later = (2 * steps // 3) | 1
+        resumed = self.train("resumed", later, horizon=steps, max_episodes=1)
+        for budget in (later, later + 1, steps):
+            if resumed.steps < min(budget, straight.steps):
+                resumed = self.extend(resumed, budget, max_episodes=straight.episodes + 1)
         _require(
             (resumed.steps, resumed.policy_sha256) == (straight.steps, straight.policy_sha256),
             "A stopped and resumed run differs from a straight one. Is some state not saved?",
@@ -145,13 +178,6 @@ def _check_options(model: type[Options]) -> None:
     _require(issubclass(model, Options), "Options must subclass workbench.Options.")
     for key, field in fields(model):
         _require(bool(field.description), f"The option '{key}' has no description.")
-
-
-def _global_generators() -> dict[str, object]:
-    states: dict[str, object] = {"python": random.getstate(), "numpy": repr(np.random.get_state())}
-    if torch := sys.modules.get("torch"):
-        states["torch"] = torch.get_rng_state().tolist()
-    return states
 
 
 def _require(holds: bool, problem: str) -> None:

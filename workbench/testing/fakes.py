@@ -1,4 +1,4 @@
-"""A task that any working learner solves, and an agent that fits any environment."""
+"""Tasks that any working learner solves, and an agent that fits any environment."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,16 +19,20 @@ from workbench.interfaces.agent import (
 )
 from workbench.interfaces.environment import Env, EnvContext, Environment, Purpose, Score
 
-MATCH_STEPS = 10
+EPISODE_STEPS = 10
 
 
 class MatchOptions(Options):
-    discrete: bool = Field(False, description="Two actions, in place of one number.")
-    late: bool = Field(False, description="Pay when the episode is over.")
+    """The forms of `Match`."""
+
+    discrete: bool = Field(
+        False, description="Two discrete actions, in place of one continuous one."
+    )
+    late: bool = Field(False, description="Late rewards: pay when the episode is over.")
 
 
 class Match(Environment):
-    """Observe -1 or 1, and answer with that sign. The best return is 10, and chance gets 5."""
+    """Observe -1 or 1, and answer with that sign. The best return is 10, and random gets 5."""
 
     Options = MatchOptions
 
@@ -43,12 +47,21 @@ class Match(Environment):
         return Score(job["rewards"], {"match": job["rewards"]})
 
 
-class _MatchEnv(gymnasium.Env[Array, Any]):
+class _SignEnv(gymnasium.Env[Array, Any]):
+    """Observes -1 or 1, and takes an answer from -1 to 1, or one of two actions for those ends."""
+
     def __init__(self, options: MatchOptions) -> None:
         self._options = options
         self.observation_space = gymnasium.spaces.Box(-1, 1, (1,))
         discrete = gymnasium.spaces.Discrete(2)
         self.action_space = discrete if options.discrete else gymnasium.spaces.Box(-1, 1, (1,))
+
+    def _answer(self, action: Any) -> float:
+        return float(2 * action - 1 if self._options.discrete else action[0])
+
+
+class _MatchEnv(_SignEnv):
+    """The environment of `Match`."""
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -58,10 +71,9 @@ class _MatchEnv(gymnasium.Env[Array, Any]):
         return self._ask(), {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        answer = 2 * action - 1 if self._options.discrete else float(action[0])
-        self._rewards.append((1 + self._sign * answer) / 2)
+        self._rewards.append((1 + self._sign * self._answer(action)) / 2)
         reward = 0.0 if self._options.late else self._rewards[-1]
-        return self._ask(), reward, len(self._rewards) == MATCH_STEPS, False, {}
+        return self._ask(), reward, len(self._rewards) == EPISODE_STEPS, False, {}
 
     def scoring_job(self) -> State:
         return {"rewards": np.array(self._rewards)}
@@ -71,7 +83,48 @@ class _MatchEnv(gymnasium.Env[Array, Any]):
         return np.array([self._sign], np.float32)
 
 
+class Patience(Environment):
+    """A task in which the action that pays most at once is always the wrong one.
+
+    An answer gives the probability, from 0 to 1, of moving on. At the start (-1), lingering pays up
+    to 0.1 a step, and moving on leads to the goal (1). There each step pays 1, and moving on pays
+    up to 0.5 more but terminates. The best return is 9. An agent gets about 2.5 if it ignores the
+    next state's value, or counts that value after a termination.
+    """
+
+    Options = MatchOptions
+
+    def make(self, purpose: Purpose, render_mode: str | None = None) -> Env:
+        return _PatienceEnv(self.options)
+
+
+class _PatienceEnv(_SignEnv):
+    """The environment of `Patience`."""
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._at_goal, self._steps = False, 0
+        return np.array([-1], np.float32), {}
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        probability = (1 + self._answer(action)) / 2
+        moves = bool(self.np_random.random() < probability)
+        # Each temptation peaks inside the range, so that it saturates no young policy.
+        if self._at_goal:
+            reward = 1 + probability * (1.4 - probability)
+        else:
+            reward = 0.1 - 0.2 * (probability - 0.3) ** 2
+        terminated, self._at_goal = self._at_goal and moves, self._at_goal or moves
+        self._steps += 1
+        observation = np.array([1 if self._at_goal else -1], np.float32)
+        return observation, reward, terminated, self._steps == EPISODE_STEPS, {}
+
+
 class _ChecksumActor(Actor):
+    """Acts at random, and holds the sums of `ChecksumAgent`."""
+
     def __init__(self, context: AgentContext) -> None:
         self._size, self._discrete = context.action_size, context.discrete
         self.seen = np.zeros(2)
