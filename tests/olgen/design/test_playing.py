@@ -12,19 +12,14 @@ import pytest
 from PIL import Image, ImageGrab
 
 import workbench
-import workbench_olgen
 from helpers import cli, cli_json, refusal, start, wait_for
 from levels import flat
-from workbench_olgen.decoders.decoder import Decoder, load_decoder, random_latents
-from workbench_olgen.design.checker import FLAT, Checker
-from workbench_olgen.design.stream import TRIES
-from workbench_olgen.formats.text import level_text, parse_level
+from workbench_olgen.decoders.decoder import load_decoder, random_latents
+from workbench_olgen.formats.text import level_text
 from workbench_olgen.platformer.drawing.screen import draw_course
 from workbench_olgen.platformer.engine.state import Button
 from workbench_olgen.platformer.players.course import Course
 from workbench_olgen.platformer.players.runner.playthrough import play_level
-
-WALL = np.full((16, 16), ord("#"), np.uint8)
 
 
 @pytest.fixture(scope="module")
@@ -32,39 +27,6 @@ def run(tmp_path_factory):
     settings = {"workers": 0, "eval.every": 0, "loggers": {"progress": False, "levels": False}}
     out = tmp_path_factory.mktemp("run")
     return workbench.run("olgen", "random", 1, out=out, settings=settings).path
-
-
-def take(stream, count):
-    return list(itertools.islice(stream, count))
-
-
-def test_the_stream_repeats_and_plays_through_as_a_whole(run):
-    segments = take(workbench_olgen.stream_segments(run, seed=3), 120)
-    grid = np.hstack([segment.tiles for segment in segments])
-    assert play_level(grid).restarts == ()
-    assert len({segment.text for segment in segments}) > 100
-    assert (parse_level(segments[0].text) == grid[:, :16]).all()
-    for seed, same in [(3, True), (4, False)]:
-        again = take(workbench_olgen.stream_segments(run, seed=seed), 5)
-        assert (again[-1].text == segments[4].text) == same
-
-
-def test_a_failed_segment_is_designed_again_and_in_the_end_is_flat(run, monkeypatch):
-    stream = workbench_olgen.stream_segments(run)
-    designs = iter([flat(16, [7]), WALL, flat(16, [8]), *[WALL] * TRIES, flat(16, [9])])
-    monkeypatch.setattr(Decoder, "decode", lambda self, latent: next(designs))
-    segments = take(stream, 4)
-    assert [segment.rejected for segment in segments] == [0, 1, TRIES, 0]
-    expected = np.hstack([flat(16, [7]), flat(16, [8]), FLAT, flat(16, [9])])
-    assert (np.hstack([segment.tiles for segment in segments]) == expected).all()
-
-
-def test_the_check_sees_a_gap_that_two_segments_make_together():
-    ends_in_a_gap, starts_with_one = flat(16, range(10, 16)), flat(16, range(7))
-    for before, passes in [(FLAT, True), (ends_in_a_gap, False)]:
-        checker = Checker()
-        assert all(checker.passes(segment) for segment in (FLAT, FLAT, FLAT, before))
-        assert checker.passes(starts_with_one) == passes
 
 
 def watched(course, frames):

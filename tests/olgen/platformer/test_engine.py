@@ -54,6 +54,16 @@ def test_the_runner_jumps_a_gap_and_restarts_after_a_chasm_or_a_wall():
     assert played.path[-1, 0] == 16 * 59
 
 
+def test_a_smaller_node_budget_gives_other_paths_and_a_larger_one_is_refused():
+    grid = load_decoder().decode(random_latents(np.random.default_rng(0), 12))
+    usual = play_level(grid).path
+    assert np.array_equal(play_level(grid, nodes_a_frame=900).path, usual)
+    assert not np.array_equal(play_level(grid, nodes_a_frame=100).path, usual)
+    assert len(play_level(grid[:, :32], nodes_a_frame=1).path)
+    with pytest.raises(ValueError, match="from 1 to 900"):
+        play_level(grid, nodes_a_frame=901)
+
+
 def test_a_growing_level_is_played_as_a_whole_one_is():
     decoder = load_decoder()
     for seed in range(4):

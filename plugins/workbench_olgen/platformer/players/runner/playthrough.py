@@ -12,8 +12,9 @@ from workbench_olgen.platformer.engine.frame import SIGHT
 from workbench_olgen.platformer.engine.game import Game, Snapshot
 from workbench_olgen.platformer.engine.grid import SKY, Grid
 from workbench_olgen.platformer.engine.state import ROWS, SCREEN, TILE, Records, Status
-from workbench_olgen.platformer.players.runner.runner import Runner
+from workbench_olgen.platformer.players.runner.runner import FRAMES_A_STRETCH, Runner
 from workbench_olgen.platformer.players.runner.search import LOOK_AHEAD, new_search
+from workbench_olgen.platformer.players.runner.simulation_cache import NODES_A_FRAME
 
 # For one level of a file. It is some 20 s, and 600 times what a level of 26 segments takes.
 MAX_WORK = 100_000_000
@@ -52,9 +53,14 @@ class _SavedGame:
     runner: Records
 
 
-def play_level(grid: Grid, limited: bool = False) -> Playthrough:
-    """Play a level from its first column to its last, starting again after each failure."""
-    return _play_on(grid, None, False, MAX_WORK if limited else math.inf)[0]
+def play_level(
+    grid: Grid, limited: bool = False, nodes_a_frame: int = NODES_A_FRAME
+) -> Playthrough:
+    """Play a level from its first column to its last, starting again after each failure.
+
+    A smaller `nodes_a_frame` gives a weaker runner, whose paths are not the benchmark's.
+    """
+    return _play_on(grid, None, False, MAX_WORK if limited else math.inf, nodes_a_frame)[0]
 
 
 def columns_lost(game: Game) -> int:
@@ -86,7 +92,11 @@ def _next_save(game: Game) -> float:
 
 
 def _play_on(
-    grid: Grid, saved: _SavedGame | None, save: bool, allowance: float
+    grid: Grid,
+    saved: _SavedGame | None,
+    save: bool,
+    allowance: float,
+    nodes_a_frame: int = NODES_A_FRAME,
 ) -> tuple[Playthrough, _SavedGame | None]:
     if not hasattr(_per_thread, "search"):
         _per_thread.search = new_search()
@@ -95,7 +105,9 @@ def _play_on(
     while True:
         start = restarts[-1] if restarts else 0
         game = Game(grid[:, start:])
-        runner = Runner(game, _per_thread.search)
+        runner = Runner(
+            game, _per_thread.search, FRAMES_A_STRETCH * nodes_a_frame, 0, nodes_a_frame
+        )
         if resume_from:
             game.restore(resume_from.game)
             runner.records[:], resume_from = resume_from.runner, None

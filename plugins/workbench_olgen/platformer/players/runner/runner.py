@@ -25,18 +25,20 @@ from workbench_olgen.platformer.players.runner.simulation_cache import (
 )
 
 STRETCH = 512
-NODES_A_STRETCH = 120 * NODES_A_FRAME
+FRAMES_A_STRETCH = 120  # of full searches, before it gives up
+NODES_A_STRETCH = FRAMES_A_STRETCH * NODES_A_FRAME
 _FRAMES_A_CALL = 4096
 # A fraction of a second, so that Ctrl-C and the limit on work are noticed.
 _WORK_A_CALL = 1_000_000
 _SPRITES_A_NODE = 4
 
-# Zeroed but for its patience, it starts a game: move 0 is right with speed.
+# Zeroed but for its budget and patience, it starts a game: move 0 is right with speed.
 RUNNER = record(
     move="i8",
     frames_left="i8",  # of that move
     stretch="i8",
     nodes="i8",  # searched since it entered that stretch
+    budget="i8",  # nodes a frame
     patience="i8",  # the nodes after which it gives up
     work="i8",  # all nodes so far, and a share for each sprite that they moved
 )
@@ -55,7 +57,7 @@ def _play(
             start_search(search, game, level, runner.move)
             runner.frames_left = 1 if runner.move == NO_MOVE else FRAMES_A_MOVE
         usage.sprites_moved = 0
-        nodes = search_frame(search, level)
+        nodes = search_frame(search, level, runner.budget)
         runner.nodes += nodes
         runner.work += nodes + usage.sprites_moved // _SPRITES_A_NODE
         run_frame(game, level, 0 if runner.move == NO_MOVE else MOVES[runner.move])
@@ -79,12 +81,21 @@ class Runner:
     """Plays one game. Nothing else may use its `search` meanwhile."""
 
     def __init__(
-        self, game: Game, search: Search, patience: int = NODES_A_STRETCH, move: int = 0
+        self,
+        game: Game,
+        search: Search,
+        patience: int = NODES_A_STRETCH,
+        move: int = 0,
+        nodes_a_frame: int = NODES_A_FRAME,
     ) -> None:
+        # The search's arrays hold no more.
+        if not 1 <= nodes_a_frame <= NODES_A_FRAME:
+            raise ValueError(f"nodes_a_frame must be from 1 to {NODES_A_FRAME}.")
         self._game, self._search = game, search
         self.records = np.zeros(1, RUNNER)
         self.state = self.records[0]
         self.state["patience"], self.state["move"] = patience, move
+        self.state["budget"] = nodes_a_frame
         invalidate(search.cache)
 
     def play(self, until_x: float = math.inf, frames: int = _FRAMES_A_CALL) -> NDArray[np.float64]:

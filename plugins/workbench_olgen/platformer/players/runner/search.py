@@ -24,7 +24,6 @@ from workbench_olgen.platformer.players.runner.simulation_cache import (
     MAX_STEPS,
     MOVES,
     NO_MOVE,
-    NODES_A_FRAME,
     SimulationCache,
     find_root,
     new_cache,
@@ -102,11 +101,11 @@ def start_search(search: Search, present: Record, level: Records, move: int) -> 
 
 
 @spliced
-def search_frame(search: Search, level: Records) -> int:
-    """Search for one frame's worth of nodes at most, and return how many it took."""
+def search_frame(search: Search, level: Records, budget: int) -> int:
+    """Search for one frame, with a budget of nodes, and return how many it took."""
     progress, nodes = search.progresses[0], search.nodes
     root_x, last, steps = nodes[ROOT].x, progress.best, 0
-    while progress.open_list.size > 0 and steps < NODES_A_FRAME:
+    while progress.open_list.size > 0 and steps < budget:
         steps += 1
         last = pop(progress.open_list)
         if _step(search, level, last) and nodes[progress.best].x - root_x >= LOOK_AHEAD:
