@@ -15,7 +15,7 @@ from workbench_olgen.platformer.engine.game import Game, replay
 from workbench_olgen.platformer.engine.grid import CHARACTERS
 from workbench_olgen.platformer.engine.state import Status
 from workbench_olgen.platformer.players.solver import Prover, prover, solve
-from workbench_olgen.platformer.players.solver.search import search
+from workbench_olgen.platformer.players.solver.search import COARSE, _attempt, search
 
 
 def built(columns, *parts, gaps=()):
@@ -91,6 +91,13 @@ def test_it_jumps_the_widest_gap_that_any_timing_of_one_jump_clears():
     expected = [one_jump_clears(grid) for grid in grids]
     assert [solve(grid).solved for grid in grids] == expected
     assert set(expected) == {True, False}
+
+
+def test_the_fine_search_makes_a_jump_that_the_coarse_one_merges_away():
+    stones = [("#", row, column) for row, column in [(11, 14), (12, 19), (13, 28)]]
+    grid = built(40, ("-", span(14, 15), span(6, 33)), *stones)
+    assert _attempt(Game(grid), 50_000, 0, COARSE).outcome.name == "EXHAUSTED"
+    assert wins(grid, solve(grid).buttons)
 
 
 def test_the_verdict_tells_the_limit_from_the_end_of_the_search():

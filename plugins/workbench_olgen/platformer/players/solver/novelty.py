@@ -1,7 +1,7 @@
 """Which game states count as the same, and how new a state is to the search.
 
-A state is *merged* with an earlier one that has the same fine key, unless it is clearly further on.
-Those that remain are counted by a coarse key, so that the search tries new things first.
+A state is *merged* with an earlier one that has the same key, unless it is clearly further on.
+Those that remain are counted by their tile and motion, so that the search tries new things first.
 """
 
 from typing import NamedTuple
@@ -21,11 +21,8 @@ from workbench_olgen.platformer.engine.state import (
     tile_index,
 )
 
-_MERGED_PX = 4
-_MERGED_VX, _MERGED_VY = 2.0, 4.0
 # Together about the period of a plant or a cannon, so that the search can wait for either.
 _PHASE_FRAMES, _PHASES = 16, 8
-_CLEARLY_FURTHER_PX = 2.0
 _MOST_SLOTS = 1 << 23
 
 SEEN = record(tag="u4", merit="f4")  # a tag of 0 marks an empty slot
@@ -35,13 +32,14 @@ class History(NamedTuple):
     """Hash tables of the states that a search has generated."""
 
     filled: Records  # one number: the slots of `seen` in use
-    seen: Records  # by fine key, with open addressing
-    visits: Records  # by coarse key; keys that collide share a count
+    seen: Records  # by key, with open addressing
+    visits: Records  # by tile and motion; those that collide share a count
     cannons: Records  # for each column from `first_column` on, whether a cannon can be in view
     first_column: int
+    grain: float  # in px: positions within it are merged, and so are velocities to match
 
 
-def new_history(nodes: int, level: Records, first_column: int) -> History:
+def new_history(nodes: int, level: Records, first_column: int, grain: float) -> History:
     slots = min(1 << (8 * nodes + 64).bit_length(), _MOST_SLOTS)
     has_cannon = (level["tiles"][first_column:] == Tile.CANNON).any(axis=1)
     reach = SCREEN // TILE // 2 + 1
@@ -51,6 +49,7 @@ def new_history(nodes: int, level: Records, first_column: int) -> History:
         visits=np.zeros(slots // 2, np.int32),
         cannons=np.convolve(has_cannon, np.ones(2 * reach + 1))[reach:-reach] > 0,
         first_column=first_column,
+        grain=grain,
     )
 
 
@@ -62,7 +61,7 @@ def is_crowded(history: History) -> bool:
 @rule
 def visit(history: History, game: Record, level: Records, merit: float) -> int:
     """Note the game's state. Returns how many like it came before, or -1 if it is merged."""
-    now, player = game.now, game.now.player
+    now, player, grain = game.now, game.now.player, history.grain
     revealed, broken = _reshaping(game, level)
     items = 0
     for index in range(now.sprite_count):
@@ -70,18 +69,18 @@ def visit(history: History, game: Record, level: Records, merit: float) -> int:
     shared = _mix(_mix(revealed, now.size + 4 * min(now.lives, 3)), items)
 
     timed = now.sprite_count > 0 or history.cannons[tile_index(player.x) - history.first_column]
-    fine = _mix(_mix(shared, broken), now.tick // _PHASE_FRAMES % _PHASES if timed else -1)
-    fine = _mix(_mix(fine, _bin(player.x, _MERGED_PX)), _bin(player.y, _MERGED_PX))
-    fine = _mix(_mix(fine, _bin(player.vx + 1, _MERGED_VX)), _bin(player.vy, _MERGED_VY))
+    key = _mix(_mix(shared, broken), now.tick // _PHASE_FRAMES % _PHASES if timed else -1)
+    key = _mix(_mix(key, _bin(player.x, grain)), _bin(player.y, grain))
+    key = _mix(_mix(key, _bin(player.vx + grain / 4, grain / 2)), _bin(player.vy, grain))
     flags = now.ready + 2 * player.on_ground + 4 * now.ducking + 8 * (now.invulnerable > 0)
-    fine = _mix(_mix(fine, flags + 16 * now.jump), now.sprite_count)
-    if not _improves(history, fine, merit):
+    key = _mix(_mix(key, flags + 16 * now.jump), now.sprite_count)
+    if not _improves(history, key, merit):
         return -1
 
     motion = 0 if player.on_ground else 1 if player.vy < 0 else 2
-    coarse = _mix(_mix(shared, _bin(player.x, TILE)), _bin(player.y, TILE))
-    coarse = _mix(_mix(coarse, _bin(player.vx + 2.5, 5.0)), motion)
-    slot = coarse & len(history.visits) - 1
+    cell = _mix(_mix(shared, _bin(player.x, TILE)), _bin(player.y, TILE))
+    cell = _mix(_mix(cell, _bin(player.vx + 2.5, 5.0)), motion)
+    slot = cell & len(history.visits) - 1
     history.visits[slot] += 1
     return int(history.visits[slot] - 1)
 
@@ -111,7 +110,7 @@ def _improves(history: History, key: int, merit: float) -> bool:
     seen = history.seen[slot]
     if seen.tag == 0:
         history.filled[0] += 1
-    elif merit < seen.merit + _CLEARLY_FURTHER_PX:
+    elif merit < seen.merit + history.grain / 2:
         return False
     seen.tag, seen.merit = tag, merit
     return True

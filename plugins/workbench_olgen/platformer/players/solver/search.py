@@ -42,11 +42,9 @@ from workbench_olgen.platformer.players.solver.tree import (
     store,
 )
 
-FRAMES_A_MOVE = 3
 # Each is tried alone and with jump: move 2n holds the nth, and move 2n + 1 adds jump to it.
-_STEERING = np.array(
-    [Button.RIGHT | Button.SPEED, Button.RIGHT, 0, Button.LEFT | Button.SPEED, Button.DOWN]
-)
+_LEFT, _RIGHT, _SPEED = Button.LEFT, Button.RIGHT, Button.SPEED
+_STEERING = np.array([_RIGHT | _SPEED, _RIGHT, 0, _LEFT | _SPEED, Button.DOWN])
 _MOVES = 2 * len(_STEERING)
 _MOVES_WHEN_SMALL = _MOVES - 2  # only a large player can duck
 _MOVE_BITS, _PARENT_BITS = 4, 24
@@ -63,6 +61,8 @@ _PIT_Y = TILE * (ROWS + 1)
 # Most levels need few nodes, and small tables are quick to clear. A search that fills them starts
 # again with larger ones.
 _FIRST_NODES, _GROWTH = 4000, 8
+# Where the coarse search has run out, the fine one gets at least this many times its states.
+_ENOUGH_FINE_STATES = 12
 # A fraction of a second, so that Ctrl-C is noticed.
 _WORK_A_CALL = 200_000
 
@@ -84,32 +84,48 @@ class Result(NamedTuple):
     expanded: int
 
 
-PROGRESS = record(furthest="i8", left_bound="f8")
+class Resolution(NamedTuple):
+    """How finely a search tells states apart, and how often it can change the buttons."""
+
+    grain: float  # px
+    frames_a_move: int
+
+
+# The coarse search can run out of states. The fine one makes the jumps that need exact timing.
+COARSE, FINE = Resolution(4.0, 3), Resolution(2.0, 2)
+PROGRESS = record(furthest="i8", left_bound="f8", frames_a_move="i8")
 
 
 def search(game: Game, limit: int, left_bound: int = 0) -> Result:
     """Search on from the game's present state, which is left as it was.
 
-    It expands at most `limit` states in one attempt, and none left of the column `left_bound`.
+    Coarse and fine attempts take turns, with growing tables. None expands more than `limit` states,
+    or any left of the column `left_bound`.
     """
     if game.status != Status.RUNNING:
         outcome = Outcome.WON if game.status == Status.WIN else Outcome.EXHAUSTED
         return Result(outcome, np.empty(0, np.uint8), 0)
-    announce_compile(_advance, "the solver", "some seconds")
-    nodes = _FIRST_NODES
+    announce_compile(_advance, "the solver", "about half a minute")
+    nodes, coarse = _FIRST_NODES, None
     while True:
         nodes = limit if 2 * nodes > limit else nodes
-        result = _attempt(game, nodes, left_bound)
-        if result.outcome != Outcome.AT_LIMIT or nodes == limit:
-            return result
+        if coarse is None or coarse.outcome == Outcome.AT_LIMIT:
+            coarse = _attempt(game, nodes, left_bound, COARSE)
+        if coarse.outcome == Outcome.WON:
+            return coarse
+        fine = _attempt(game, (nodes + 1) // 2, left_bound, FINE)
+        if fine.outcome != Outcome.AT_LIMIT:
+            return fine
+        if nodes == limit or fine.expanded > _ENOUGH_FINE_STATES * coarse.expanded:
+            return coarse
         nodes *= _GROWTH
 
 
-def _attempt(game: Game, nodes: int, left_bound: int) -> Result:
-    tree, history = new_tree(nodes), new_history(nodes, game.level, left_bound)
+def _attempt(game: Game, nodes: int, left_bound: int, resolution: Resolution) -> Result:
+    tree, history = new_tree(nodes), new_history(nodes, game.level, left_bound, resolution.grain)
     open_list = np.empty(min(_MOVES * nodes, len(history.seen)) + _MOVES + 1, np.int64)
     open_list[0] = 0
-    progress = np.array([(ROOT, TILE * left_bound)], PROGRESS)
+    progress = np.array([(ROOT, TILE * left_bound, resolution.frames_a_move)], PROGRESS)
     present, outcome = game.snapshot(0), int(Outcome.PAUSED)
     while outcome == Outcome.PAUSED:
         outcome = _advance(game.records, game.level, tree, history, open_list, progress)
@@ -139,25 +155,27 @@ def _advance(
         elif is_full(tree) or is_crowded(history) or open_list[0] + _MOVES >= len(open_list):
             return Outcome.AT_LIMIT.value
         else:
-            index = _store_best(game, level, tree, open_list)
+            index = _store_best(game, level, tree, open_list, progress)
         won = game.now.status == Status.WIN
         if won or game.now.player.x > tree.nodes[progress.furthest].now.player.x:
             progress.furthest = index
         if won:
             return Outcome.WON.value
         work += 4 + game.now.sprite_count
-        _expand(game, level, tree, history, open_list, index, progress.left_bound)
+        _expand(game, level, tree, history, open_list, index, progress)
     return Outcome.PAUSED.value
 
 
 @spliced
-def _store_best(game: Record, level: Records, tree: Tree, open_list: Records) -> int:
+def _store_best(
+    game: Record, level: Records, tree: Tree, open_list: Records, progress: Record
+) -> int:
     """Play the best move of the open list again, and store the state that it leads to."""
     key = pop(open_list)
     parent, move = key >> _MOVE_BITS & (1 << _PARENT_BITS) - 1, key & (1 << _MOVE_BITS) - 1
     changes = load_changes(tree, game, tree.nodes[parent])
     load(tree, game, tree.nodes[parent], changes)
-    frames = _hold(game, level, _buttons(move))
+    frames = _hold(game, level, _buttons(move), progress.frames_a_move)
     index = store(tree, game, parent, changes)
     tree.nodes[index].buttons, tree.nodes[index].frames = _buttons(move), frames
     return index
@@ -171,7 +189,7 @@ def _expand(
     history: History,
     open_list: Records,
     index: int,
-    left_bound: float,
+    progress: Record,
 ) -> None:
     node = tree.nodes[index]
     changes = load_changes(tree, game, node)
@@ -180,12 +198,12 @@ def _expand(
             continue
         load(tree, game, node, changes)
         game.jump_mattered = False
-        _hold(game, level, _buttons(move))
+        _hold(game, level, _buttons(move), progress.frames_a_move)
         now, player = game.now, game.now.player
         reach = player.x + _PX_FOR_SPEED * player.vx
         if now.status == Status.WIN:
             cost = -(2.0**30)
-        elif now.status != Status.RUNNING or player.y > _PIT_Y or player.x < left_bound:
+        elif now.status != Status.RUNNING or player.y > _PIT_Y or player.x < progress.left_bound:
             continue
         else:
             visits = visit(history, game, level, reach - _MERGED_PX_A_FRAME * now.tick)
@@ -196,10 +214,10 @@ def _expand(
 
 
 @spliced
-def _hold(game: Record, level: Records, buttons: int) -> int:
+def _hold(game: Record, level: Records, buttons: int, length: int) -> int:
     """Play one move, and count its frames."""
     now, frames, held = game.now, 0, 0
-    while held < FRAMES_A_MOVE and now.status == Status.RUNNING:
+    while held < length and now.status == Status.RUNNING:
         held += now.pause == 0
         was_ready = now.ready
         run_frame(game, level, buttons)
