@@ -71,8 +71,10 @@ class OffPolicyLoop(Loop):
         context, actor = self._context, self._context.actor
         if actor.normaliser:
             actor.update_normaliser(actor.moments_of(observations))
-        # A policy that the user brought is a better start than random actions.
-        if context.stats.steps < self._options.warmup and not context.config.init_from:
+        # A policy that the user brought is a better start than random actions. But new critics that
+        # have seen only its actions misjudge all others, and would lead it astray.
+        acts_at_random = self._critic_warmup or not context.config.init_from
+        if acts_at_random and context.stats.steps < self._options.warmup:
             return self._agent.warmup_actions(len(observations))
         return self._agent.explore(actor.prepare(observations), context.progress)
 
