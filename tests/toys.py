@@ -1,6 +1,7 @@
 """Small environments and agents with one peculiarity each. Ids are used as `toys:Id`."""
 
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -34,6 +35,55 @@ class Counter(gymnasium.Env):
         over = self.count == self.length
         ends = over and self.terminates, over and not self.terminates
         return self.array, float(self.reward), *ends, {"reward_terms": {"=one": 1}}
+
+
+class Tally(Counter):
+    """Pays the number of its episode, and observes noise. `get_state` holds that number."""
+
+    episode = 0
+
+    def reset(self, *, seed=None, options=None):
+        gymnasium.Env.reset(self, seed=seed)
+        self.episode += 1
+        return super().reset()
+
+    def step(self, action):
+        observation, _, *rest = super().step(action)
+        return observation + self.np_random.random(), float(self.episode), *rest
+
+    def get_state(self):
+        return {"episode": self.episode, "count": self.count}
+
+    def set_state(self, state):
+        vars(self).update(state)
+
+
+class Fixed(gymnasium.Env):
+    """Always gives this observation, whether or not it is in the space."""
+
+    def __init__(self, observation_space, observation, action_space=None, info=None):
+        self.observation_space, self.observation = observation_space, observation
+        self.action_space, self.info = action_space or Box(-1, 1, (1,)), info or {}
+
+    def reset(self, *, seed=None, options=None):
+        return self.observation, {}
+
+    def step(self, action):
+        return self.observation, 1.0, True, False, self.info
+
+
+class Troubled(Counter):
+    """At its fifth step: "hangs", "exits" or is "lost", if $TOY_TROUBLE says so."""
+
+    def step(self, action):
+        trouble = os.environ.get("TOY_TROUBLE") if self.steps == 4 else None
+        if trouble == "hangs":
+            time.sleep(600)
+        if trouble == "exits":
+            sys.exit(0)
+        if trouble == "lost":
+            raise workbench.EnvironmentLostError("the server went away")
+        return super().step(action)
 
 
 class AnySpaces(gymnasium.Env):
@@ -90,18 +140,18 @@ class Still(workbench.Actor):
         pass
 
 
-def spy():
+def spy(actor=Still, metrics=None):
     """An off-policy agent class, and the list of the batches that it is given."""
     batches = []
 
     class Spy(workbench.OffPolicyAgent):
         def __init__(self, options, context):
             super().__init__(options, context)
-            self.actor = Still()
+            self.actor = actor()
 
         def update(self, batch, progress):
             batches.append(batch)
-            return {}
+            return metrics or {}
 
     return Spy, batches
 

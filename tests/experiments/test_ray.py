@@ -1,5 +1,6 @@
 """On a real Ray cluster, started on loopback."""
 
+import io
 import os
 import shutil
 import signal
@@ -7,8 +8,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import closing
 from pathlib import Path
 from secrets import token_hex
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -78,6 +82,34 @@ def test_jobs_give_the_same_results_as_locally_with_a_worker_killed(cluster, tra
     (home / "order-raise").touch()
     with pytest.raises(workbench.RunError, match=r"(?s)toys.py.*the scorer broke"):
         train(Late, "sac", 10, env__late=True, **ray)
+
+
+def test_a_hung_job_is_given_up_and_a_lost_environment_is_saved(cluster, train):
+    class Lost(Late):
+        def score(self, job):
+            raise workbench.EnvironmentLostError("the scorer went away")
+
+    with pytest.raises(workbench.RunError, match="the scorer went away"):
+        train(Lost, "sac", 50, env__late=True, lag=0, executor="ray", address=cluster[0])
+    assert workbench.inspect("run0").steps == 10
+
+    with closing(RayExecutor(io.BytesIO, cluster[0], 1, timeout=0.2)) as executor:
+        with pytest.raises(workbench.RunError, match="job_timeout"):
+            executor.submit(lambda resident: time.sleep(600)).result(120)
+        assert executor.submit(lambda resident: 5, device="auto").result(120) == 5
+        with pytest.raises(workbench.UserError, match="no GPU"):
+            executor.submit(print, device="cuda")
+
+
+def test_a_job_on_a_gpu_asks_for_one(monkeypatch):
+    ray = MagicMock(**{"cluster_resources.return_value": {"GPU": 2}})
+    monkeypatch.setitem(sys.modules, "ray", ray)
+    options = ray.remote.return_value.return_value.options
+    executor = RayExecutor(io.BytesIO, None, 1)
+    executor.submit(print)
+    options.assert_not_called()
+    executor.submit(print, device="auto")
+    options.assert_called_once_with(num_gpus=1)
 
 
 def test_a_sweep_needs_none_of_the_drivers_files_and_comes_back(cluster, train, monkeypatch):

@@ -2,16 +2,21 @@
 
 import random
 import shutil
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 import workbench
 from helpers import SMALL, cli_json, rows
-from toys import Counter
-from workbench.testing import Match
+from toys import Counter, Tally
+from workbench.acting import resumable
+from workbench.testing import Match, check_environment
 
 PENDULUM = "run --env Pendulum-v1 --agent sac --set agent.hidden=[16] --set horizon=2000"
 
@@ -129,3 +134,118 @@ def test_an_exclusive_environment_is_evaluated_between_episodes(train):
     evaluated = train(Exclusive, "sac", 100, eval__every=35, **SMALL)
     assert [row["step"] for row in rows(evaluated.path, "eval")] == [40, 70, 100]
     assert evaluated.policy_sha256 == plain.policy_sha256
+
+
+class Atari(Counter):
+    """As in ALE, a seed is slow, and the random generator runs on through unseeded resets."""
+
+    ale, seeded = None, 0
+
+    def reset(self, *, seed=None, options=None):
+        gymnasium.Env.reset(self, seed=seed)
+        Atari.seeded += seed is not None
+        return super().reset()
+
+    def step(self, action):
+        observation, _, *rest = super().step(action)
+        return observation + self.np_random.random(), self.np_random.random(), *rest
+
+
+TINY = {"agent.hidden": [4], "agent.batch_size": 4}
+LEARNERS = {
+    "sac": TINY | {"agent.warmup": 5, "agent.priority": 0.5, "lag": 1},
+    "ppo": TINY | {"agent.rollout": 7, "agent.epochs": 1, "num_envs": 2},
+    "cmaes": {"agent.population": 4},
+}
+WORLDS = {
+    "its own state": (Tally, {}),
+    "its own state, in wrappers": (Tally, {"frame_stack": 2, "wrappers": ["toys:Doubled"]}),
+    "replayed": ("Pendulum-v1", {"env.max_episode_steps": 6, "normalize.rewards": True}),
+    "late rewards": (Match, {"env.late": True, "normalize.observations": True}),
+    "shared seeds": (Atari, {}),
+}
+LAST_STEP = 48
+
+
+@cache
+def stopped_at(world, agent, stops):
+    env, own = WORLDS[world]
+    usual = {"workers": 0, "loggers.progress": False, "horizon": LAST_STEP, "eval.episodes": 1}
+    with tempfile.TemporaryDirectory() as out:
+        summary = workbench.run(
+            env, agent, stops[0], out=out, settings=usual | own | LEARNERS[agent]
+        )
+        for stop in stops[1:]:
+            if stop > summary.steps:
+                summary = workbench.resume(out, stop, env=env, trust=True)
+        return summary.policy_sha256, summary.eval_return, rows(out, "episode")
+
+
+@settings(max_examples=12)
+@given(
+    st.sampled_from(list(WORLDS)),
+    st.sampled_from(list(LEARNERS)),
+    st.sets(st.integers(1, LAST_STEP - 1), min_size=1, max_size=3),
+)
+@example("its own state", "sac", {6})
+@example("its own state", "cmaes", {12})
+@example("its own state, in wrappers", "ppo", {12, 14})
+@example("shared seeds", "sac", {6, 10})
+@example("late rewards", "sac", {20})
+def test_a_run_stopped_at_any_step_resumes_to_the_same_bits(world, agent, stops):
+    resumed = stopped_at(world, agent, (*sorted(stops), LAST_STEP))
+    assert resumed == stopped_at(world, agent, (LAST_STEP,))
+
+
+def test_a_counter_in_get_state_survives_a_stop_at_an_episodes_end(train):
+    summary = workbench.resume(train(Tally, "random", 15).path, 30, env=Tally)
+    assert sum(row["return"] for row in rows(summary.path, "episode")) == 3 * 55
+
+
+def test_check_environment_stops_at_an_episodes_end_too():
+    class LosesItsCountThere(Tally):
+        def get_state(self):
+            return super().get_state() | ({"episode": 0} if self.count == self.length else {})
+
+    with pytest.raises(AssertionError, match="resumed run differs"):
+        check_environment(lambda: LosesItsCountThere(length=7), steps=50)
+    check_environment(lambda: Tally(length=7), steps=50)
+
+
+def test_an_atari_game_is_seldom_seeded_and_keeps_its_own_limit(train, monkeypatch):
+    monkeypatch.setattr(resumable, "ATARI_STEPS_PER_SEED", 30)
+    monkeypatch.setattr(Atari, "seeded", 0)
+    assert (train(Atari, "random", 60).episodes, Atari.seeded) == (20, 2)
+
+    class Emulator:
+        def getInt(self, key):
+            return {"max_num_frames_per_episode": 108_000}[key]
+
+    monkeypatch.setattr(Atari, "ale", Emulator())
+    summary = train(lambda: Atari(length=27), "random", 1, eval__every=1, episode_limit=10)
+    assert rows(summary.path, "eval")[0]["mean_length"] == 27
+
+
+def test_an_episode_that_never_ends_keeps_a_bounded_number_of_actions(train, monkeypatch, caplog):
+    def endless():
+        return Counter(length=-1)
+
+    monkeypatch.setattr(resumable, "MAX_REPLAYED_STEPS", 20)
+    summary = workbench.resume(train(endless, "random", 20).path, 25, env=endless)
+    assert not caplog.text
+    state = workbench.read_state(f"{summary.path}/checkpoints/last.h5", "checkpoint")
+    assert state["training"]["loop"]["collector"]["episodes"]["0"]["driver"]["actions"] is None
+    assert workbench.resume(summary.path, 30, env=endless).steps == 30
+    assert "truncated" in caplog.text
+
+
+@pytest.mark.parametrize("where", ["__init__", "reset", "step"])
+@pytest.mark.parametrize("library", [np.random, random], ids=["np.random", "random"])
+def test_a_global_generator_gets_one_warning(train, caplog, library, where):
+    def drawing(self, *arguments, **keywords):
+        library.random()
+        return getattr(Counter, where)(self, *arguments, **keywords)
+
+    train(type("Careless", (Counter,), {where: drawing}), "random", 9, eval__every=9)
+    name = library.__name__.replace("numpy", "np")
+    assert caplog.text.count(f"global generator of `{name}`") == 1
