@@ -50,7 +50,7 @@ def test_a_scorer_that_is_lost_on_a_worker_loses_no_episode(train):
 def test_an_exit_in_a_step_fails_the_run(train, monkeypatch, vector):
     path = train(Troubled, "random", 1).path
     monkeypatch.setenv("TOY_TROUBLE", "exits")
-    with pytest.raises(RunError, match="(?i)exit"):
+    with pytest.raises(RunError, match=r"(?i)exit"):
         train(Troubled, "random", 20, vector=vector)
     assert workbench.inspect("run1").status == "failed"
     with pytest.raises(RunError, match="SystemExit"):
