@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
+from gymnasium.wrappers import TransformObservation
+
 import workbench
 from toys import Counter, Still
 from workbench.acting.env_batch import VectorEnvBatch
@@ -11,6 +13,8 @@ from workbench.acting.spaces import Spaces
 
 
 def episodes(makers, mode=AutoresetMode.NEXT_STEP):
+    # Gymnasium does not copy a last observation, and Counter reuses its array.
+    makers = [lambda make=make: TransformObservation(make(), np.copy, None) for make in makers]
     env = SyncVectorEnv(makers, autoreset_mode=mode)
     spaces = Spaces(env.single_observation_space, env.single_action_space, None)
     actor = NormalisedActor.untrained(Still(), spaces, normalise=False)

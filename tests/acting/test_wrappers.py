@@ -58,6 +58,7 @@ def test_a_stored_run_with_such_a_wrapper_goes_on_with_a_warning(train, monkeypa
     assert caplog.text.count("keeps statistics") == 2
 
 
+@pytest.mark.filterwarnings("ignore:.*precision lowered")
 def test_lists_become_the_tuples_and_arrays_that_wrappers_declare():
     wrappers = [
         {"name": "RescaleAction", "kwargs": {"min_action": [0.0], "max_action": [5.0]}},

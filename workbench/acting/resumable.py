@@ -100,8 +100,10 @@ class ResumableStepper(EnvStepper):
             self._replay(state, limit)
 
     def _own_state(self) -> State:
-        rng = self._unwrapped.np_random.bit_generator.state
-        return {"seed": self._seed, "env": self._unwrapped.get_state(), "np_random": rng}
+        state = {"seed": self._seed, "env": self._unwrapped.get_state()}
+        if isinstance(rng := self._unwrapped.np_random, np.random.Generator):
+            state["np_random"] = rng.bit_generator.state
+        return state
 
     def _load_own_state(self, state: State, limit: float) -> None:
         self._seed = state["seed"]
