@@ -1,6 +1,5 @@
 """Levels as text: reading the field's formats, and writing the Mario AI Framework's."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,19 +8,27 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench import UserError
-from workbench_olgen.platformer.engine.grid import CHARACTERS, MAX_COLUMNS, ROWS, SKY, Grid
+from workbench_olgen.formats.legend import Legend
+from workbench_olgen.formats.rows import check_width, sixteen_rows, stacked
+from workbench_olgen.formats.source import as_text, read_bytes
+from workbench_olgen.platformer.engine.grid import ROWS, Grid
 
 MAX_FILE_BYTES = 64 << 20
-_SUFFIXES = (".txt", ".lvl", ".lvls")
-_PATH_MARK = "x"
-_UNKNOWN = re.compile(f"[^{re.escape(CHARACTERS + _PATH_MARK)}]")
-_VGLC_ROWS = 14
 _BUTTON_MASKS = 32
+_OUR_CHARACTERS = Legend()
+_OTHER_KINDS = {
+    r"(?s).{0,1000}[\x00-\x08]": "binary data",
+    r'\s*(\{\s*["}]|\[[\s\[]*(["{]|-?[0-9.]+\s*,))': "JSON, which goes in a .json file",
+    r"\s*<(\?xml|!DOCTYPE|map |html)": "XML. A Tiled map goes in a .tmx file",
+    r"\s*\S+([,;\t]\s*\S+){2}": "a table. Rows of separate cells go in a .csv file",
+}
 
 
 class NamedLevel(NamedTuple):
+    """A level and where it came from."""
+
     name: str  # its file, followed by `#N` if that holds several levels
-    grid: Grid
+    grid: Grid  # ASCII codes: uint8 of shape (16, columns)
 
 
 def level_text(grid: Grid) -> str:
@@ -29,31 +36,42 @@ def level_text(grid: Grid) -> str:
 
 
 def parse_level(text: str, source: str = "level") -> Grid:
-    return _only(parse_levels(text, source), source)
+    return only_level(parse_levels(text, source), source)
 
 
-def parse_levels(text: str, source: str) -> list[Grid]:
+def parse_levels(text: str, source: str, legend: Legend = _OUR_CHARACTERS) -> list[Grid]:
     """The levels in a text, where a line that holds `;` separates two."""
+    spaces_are_tiles = " " in legend.entries
     batches: list[list[tuple[int, str]]] = [[]]
     for number, line in enumerate(re.split(r"\r*\n|\r", text), start=1):
         if line.strip() == ";":
             batches.append([])
-        elif line.strip():
-            batches[-1].append((number, line.rstrip()))
+        elif line.strip() or (spaces_are_tiles and (line or batches[-1])):
+            batches[-1].append((number, line if spaces_are_tiles else line.rstrip()))
     if not any(batches):
         raise UserError(f"{source} holds no level.")
-    return [_grid(lines, source) for lines in batches if lines]
+    return [_grid(lines, source, legend) for lines in batches if lines]
+
+
+def only_level(grids: list[Grid], source: str) -> Grid:
+    if len(grids) > 1:
+        raise UserError(
+            f"{source} holds {len(grids)} levels, and this takes one. "
+            "`olgen convert` writes a file for each."
+        )
+    return grids[0]
 
 
 def read_level(path: Path) -> Grid:
-    return _only([level.grid for level in read_levels([path])], str(path))
+    return only_level([level.grid for level in read_levels([path])], str(path))
 
 
 def read_levels(paths: Iterable[Path]) -> Iterator[NamedLevel]:
-    """Every level in these files and folders."""
+    """Text files only. `formats.files` reads every format."""
     for path in paths:
-        for file in _level_files(path):
-            grids = parse_levels(_read_text(file), str(file))
+        found = [f for f in sorted(path.rglob("*")) if f.suffix in (".txt", ".lvl", ".lvls")]
+        for file in [f for f in found if not f.name.lower().startswith("readme")] or [path]:
+            grids = parse_levels(as_text(read_bytes(file, MAX_FILE_BYTES)), str(file))
             for number, grid in enumerate(grids, start=1):
                 yield NamedLevel(f"{file}#{number}" if len(grids) > 1 else str(file), grid)
 
@@ -61,7 +79,7 @@ def read_levels(paths: Iterable[Path]) -> Iterator[NamedLevel]:
 def read_buttons(path: Path) -> list[int]:
     """Button masks, separated by white space."""
     masks = []
-    for number, line in enumerate(_read_text(path).splitlines(), start=1):
+    for number, line in enumerate(as_text(read_bytes(path, MAX_FILE_BYTES)).splitlines(), start=1):
         for word in line.split():
             if not (re.fullmatch("[0-9]{1,2}", word) and int(word) < _BUTTON_MASKS):
                 raise UserError(f"{path}, line {number}: {word!r:.20} is not a mask from 0 to 31.")
@@ -69,66 +87,50 @@ def read_buttons(path: Path) -> list[int]:
     return masks
 
 
-def _only(grids: list[Grid], source: str) -> Grid:
-    if len(grids) > 1:
-        raise UserError(f"{source} holds {len(grids)} levels, and this takes one.")
-    return grids[0]
-
-
-def _level_files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = [
-        file
-        for file in sorted(path.rglob("*"))
-        if file.suffix.lower() in _SUFFIXES
-        and file.is_file()
-        and not file.name.lower().startswith((".", "license", "licence", "readme"))
-    ]
-    if not files:
-        raise UserError(f"{path} holds no level files ({', '.join(_SUFFIXES)}).")
-    return files
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB a level file.")
-        return data.decode(json.detect_encoding(data), errors="replace")
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-
-
-def _grid(lines: list[tuple[int, str]], source: str) -> Grid:
+def _grid(lines: list[tuple[int, str]], source: str, legend: Legend) -> Grid:
+    characters = {symbol: tile for symbol, tile in legend.characters.items() if len(symbol) == 1}
+    _check_symbols(lines, "".join(characters), source, legend)
+    if " " in characters:
+        lines = _with_trailing_spaces(lines, source)
     widths = [len(line) for _, line in lines]
     width = int(np.median(widths[: 2 * ROWS - 1])) if len(lines) > 2 else widths[0]
-    if width > MAX_COLUMNS:
-        raise UserError(f"{source} is {width:,} columns wide; the limit is {MAX_COLUMNS:,}.")
+    check_width(width, source)
     for number, line in lines:
-        if unknown := _UNKNOWN.search(line):
-            raise UserError(
-                f"{source}, line {number}, column {unknown.start() + 1}: "
-                f"{unknown.group()!r} is not a tile. Empty space is '-'."
-            )
         if len(line) != width:
             raise UserError(
                 f"{source}, line {number}, column {min(len(line), width) + 1}: "
                 f"this row has {len(line)} tiles, and the others have {width}."
             )
-    text = "".join(line for _, line in lines).replace(_PATH_MARK, "-")
-    grid = np.frombuffer(text.encode(), np.uint8).reshape(len(lines), width)
-    if (grid[:-ROWS] != SKY).any():
+    table = str.maketrans(characters)
+    return sixteen_rows(
+        stacked([line.translate(table) for _, line in lines]),
+        f"{source}, line {lines[0][0]}",
+        "Separate the levels of one file with a line that holds ';'.",
+    )
+
+
+def _check_symbols(lines: list[tuple[int, str]], known: str, source: str, legend: Legend) -> None:
+    unknown = re.compile(f"[^{re.escape(known)}]")
+    for number, line in lines:
+        if not (found := unknown.search(line)):
+            continue
+        start = "\n".join(each[:200] for _, each in lines[:5])
+        for pattern, kind in _OTHER_KINDS.items():
+            if re.match(pattern, start):
+                raise UserError(f"{source} is not level text: it looks like {kind}.")
+        is_foreign = not legend.entries and len(unknown.findall(start)) > len(start) / 4
         raise UserError(
-            f"{source}, line {lines[0][0]}: the level has {len(grid)} rows, and only sky can be "
-            f"cut to make {ROWS}. Separate the levels of one file with a line that holds ';'."
+            f"{source}, line {number}, column {found.start() + 1}: "
+            f"{legend.complaint(found.group())}{' This is not level text.' * is_foreign}"
         )
-    if len(grid) == _VGLC_ROWS and (grid[-1] != grid[-2]).any():
-        grid = np.vstack([grid, _second_ground_row(grid[-1])])
-    return np.pad(grid[-ROWS:], ((max(0, ROWS - len(grid)), 0), (0, 0)), constant_values=SKY)
 
 
-def _second_ground_row(ground: Grid) -> Grid:
-    """The Video Game Level Corpus draws one row of ground where the game has two."""
-    return np.where(np.isin(ground, list(b"X#S[]tT|")), ground, SKY).astype(np.uint8)
+def _with_trailing_spaces(lines: list[tuple[int, str]], source: str) -> list[tuple[int, str]]:
+    """Editors strip the spaces that end a line, which here are tiles."""
+    while not lines[-1][1]:
+        lines.pop()
+    width = max(len(line) for _, line in lines)
+    check_width(width, source)
+    if len(lines) * width > MAX_FILE_BYTES:
+        raise UserError(f"{source} has {len(lines):,} rows, and a level has {ROWS}.")
+    return [(number, line.ljust(width)) for number, line in lines]
