@@ -58,7 +58,7 @@ class Course:
         return not self.finished and self.game.status != Status.RUNNING
 
     def step(self, buttons: int = 0) -> None:
-        if self.game.status != Status.RUNNING:
+        if self.finished or self.has_failed:
             return
         if self.runner:
             self.runner.play(frames=1)

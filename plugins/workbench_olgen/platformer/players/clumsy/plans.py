@@ -30,7 +30,7 @@ def _jump(delay: int, pace: int, hold: int, forward: int, then: int) -> NDArray[
 
 
 # Shape (styles, delays, FRAMES).
-JUMPS = np.array([[_jump(delay, *style) for delay in DELAYS] for style in STYLES])
+JUMPS = np.array([[_jump(delay, *style) for delay in DELAYS.tolist()] for style in STYLES])
 # Ways to stay alive when no jump will do: wait, brake, go back for a run-up, hop, or hop back.
 RETREATS = np.array(
     [

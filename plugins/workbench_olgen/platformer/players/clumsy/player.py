@@ -2,8 +2,8 @@
 
 It walks right and looks a short way ahead. When it sees trouble it picks the jump that leaves the
 most room for error. But a decision reaches its hands late, a jump comes a little early or late and
-is held too long or too briefly, and now and then it is not looking. Where no
-single jump will do, it works out a way with the solver, and tries that just as clumsily.
+is held too long or too briefly, and now and then it is not looking. Where no single jump will do,
+it works out a way with the solver, and tries that just as clumsily until it has practised it.
 """
 
 from numbers import Integral
@@ -26,10 +26,11 @@ DECISION_PERIOD = 5
 TIMING_ERROR = 2.5  # the standard deviation of a jump's start, and of its end
 LAPSE_CHANCE, LAPSE = 0.01, 20  # for each decision; and how long it then does not look
 LOOK_AHEAD = 20
-# Without reaching a new column: before it works out a way, and before it gives up on a place.
-PUZZLED, PATIENCE = 90, 1000
+# Without reaching a new column: before it works out a way, before it has practised that enough to
+# make no slip, and before it gives up on the place.
+PUZZLED, PRACTISED, PATIENCE = 90, 600, 1000
 
-_THINKING_LIMIT = 2000
+_QUICK_THOUGHT, _LONG_THOUGHT = 2000, 20_000  # limits for the solver
 _SAFE_FRAMES = 2 * REACTION
 _LEAST_PROGRESS = 3.0  # px a frame; walking makes 5
 
@@ -68,14 +69,18 @@ def _play_one_life(game: Game, rollouts: Rollouts, rng: np.random.Generator) -> 
     while game.status == Status.RUNNING and waited < PATIENCE:
         frames = DECISION_PERIOD
         if waited >= next_thought and game.now["player"]["on_ground"]:
-            way = search(game, _THINKING_LIMIT).buttons[:PUZZLED]
+            if waited < PRACTISED:
+                way, next_thought = search(game, _QUICK_THOUGHT).buttons[:PUZZLED], waited + PUZZLED
+            else:
+                way, next_thought = search(game, _LONG_THOUGHT).buttons, PATIENCE
             queue = np.append(way, np.full(REACTION + plans.FRAMES, plans.WALK, np.uint8))
-            next_thought, rehearsed = waited + PUZZLED, len(way)
+            rehearsed = len(way)
         elif rehearsed <= 0 and rng.random() < LAPSE_CHANCE:
             frames = LAPSE
         elif rehearsed <= 0:
             queue = _decide(queue, game, rollouts, rng)
-        frames = _slip(queue, frames, rng)
+        if waited < PRACTISED:
+            frames = _slip(queue, frames, rng)
         game.play(queue[:frames])
         queue = np.append(queue[frames:], np.full(frames, plans.WALK, np.uint8))
         waited, rehearsed = waited + frames, rehearsed - frames
