@@ -1,3 +1,4 @@
+import io
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,8 @@ import workbench
 from workbench_olgen.cli import shared
 
 if TYPE_CHECKING:
+    from PIL import Image
+
     from workbench_olgen.formats.text import NamedLevel
 
 _MOST_TILES = 200_000
@@ -20,7 +23,7 @@ _MOST_TILES = 200_000
     type=shared.PATH,
     help="A .png, or a .gif or .mp4 of a playthrough.  [default: the first level's name, here]",
 )
-@click.option("--plain", is_flag=True, help="In a .png, leave out the runner's path and failures.")
+@click.option("--plain", is_flag=True, help="In a .png, leave out the paths and the verdicts.")
 @click.option(
     "--seconds",
     type=shared.Count(1, 300),
@@ -28,11 +31,14 @@ _MOST_TILES = 200_000
     show_default=True,
     help="Of video, at most.",
 )
-def command(paths: tuple[Path, ...], out: Path | None, plain: bool, seconds: int) -> None:
-    """Draw levels with the runner's path and failures, or film the runner in them."""
-    from workbench_olgen.formats.text import read_levels
+@shared.legend_flag
+def command(
+    paths: tuple[Path, ...], out: Path | None, plain: bool, seconds: int, legend: str | None
+) -> None:
+    """Draw levels with the runner's and the solver's paths, or film the runner in them."""
+    from workbench_olgen.formats.files import read_levels
 
-    levels = list(read_levels(paths))
+    levels = read_levels(paths, legend)
     out = out or Path(f"{paths[0].resolve().stem}.png")
     if out.suffix.lower() == ".png":
         _draw(levels, out, plain)
@@ -44,13 +50,31 @@ def command(paths: tuple[Path, ...], out: Path | None, plain: bool, seconds: int
 
 
 def _draw(levels: list["NamedLevel"], out: Path, plain: bool) -> None:
-    from workbench_olgen.platformer.drawing.levels import draw_level, draw_played, stack
+    from workbench_olgen.formats.files import write_file
+    from workbench_olgen.platformer.drawing.levels import draw_level, stack, wrapped
 
-    grids = [level.grid for level in levels]
-    if len(grids) * max(grid.size for grid in grids) > _MOST_TILES:
+    if len(levels) * max(level.grid.size for level in levels) > _MOST_TILES:
         raise workbench.UserError(f"A picture holds {_MOST_TILES:,} tiles. Draw fewer at once.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    stack([draw_level(grid) if plain else draw_played(grid) for grid in grids]).save(out)
+    images = [wrapped(draw_level(each.grid)) if plain else _with_verdicts(each) for each in levels]
+    stack(images).save(data := io.BytesIO(), "PNG")
+    write_file(out, data.getvalue())
+
+
+def _with_verdicts(level: "NamedLevel") -> "Image.Image":
+    from workbench_olgen.cli import score_report
+    from workbench_olgen.platformer.drawing import levels as drawing
+    from workbench_olgen.platformer.players.solver import solve
+    from workbench_olgen.scoring.played import PlayedLevel
+
+    playthrough = score_report.play_named(level)
+    solution = solve(level.grid, score_report.SOLVER_LIMIT)
+    image = drawing.draw_level(level.grid)
+    drawing.mark_solution(image, solution)
+    drawing.mark_playthrough(image, playthrough)
+    restarts = score_report.restarts_of(PlayedLevel(level.grid, playthrough))
+    name, runner = click.format_filename(level.name, True), score_report.runner_verdict(restarts)
+    click.echo(f"{name}: the runner {runner}; the solver: {solution.verdict}")
+    return drawing.captioned(drawing.wrapped(image), name, runner, solution.verdict)
 
 
 def _film(levels: list["NamedLevel"], out: Path, seconds: int) -> None:

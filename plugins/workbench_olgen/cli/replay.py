@@ -14,16 +14,22 @@ from workbench_olgen.cli import shared
     help="A mask for each frame: the sum of left 1, right 2, down 4, speed 8 and jump 16.",
 )
 @click.option("--player-size", type=click.IntRange(0, 2), default=0, help="Small, large or fire.")
+@shared.legend_flag
 @shared.json_flag
-def command(level: Path, buttons: Path, player_size: int, as_json: bool) -> None:
-    """Play a level with recorded buttons."""
-    from workbench_olgen.formats.text import read_buttons, read_level
+def command(
+    level: Path, buttons: Path, player_size: int, legend: str | None, as_json: bool
+) -> None:
+    """Play a level with recorded buttons, until the game ends or they do."""
+    from workbench_olgen.formats.files import read_level
+    from workbench_olgen.formats.text import read_buttons
     from workbench_olgen.platformer.engine.game import replay
 
-    status, frames = replay(read_level(level), read_buttons(buttons), player_size)
+    grid, masks = read_level(level, legend), read_buttons(buttons)
+    status, frames = replay(grid, masks, player_size)
     if as_json:
         shared.print_json({"status": status.name.lower(), "player": frames})
         return
-    click.echo(f"{status.name.lower()} after {len(frames)} frames")
+    unused = f" ({len(masks) - len(frames)} more masks were not used)" * (len(frames) < len(masks))
+    click.echo(f"{status.name.lower()} after {len(frames)} frames{unused}")
     if frames:
         click.echo(", ".join(f"{name} {value:g}" for name, value in frames[-1]._asdict().items()))

@@ -8,13 +8,22 @@ from workbench_olgen.cli import shared
 @click.command("score")
 @click.argument("paths", metavar="LEVEL...", nargs=-1, required=True, type=shared.PATH)
 @click.option("--task", type=click.Choice(["multifacet", "puzzle"]), default="multifacet")
+@click.option(
+    "--clumsy",
+    "tries",
+    type=shared.Count(1, 1000),
+    help="Also give a simulated weak player's mean deaths over N tries.",
+)
+@shared.legend_flag
 @shared.json_flag
-def command(paths: tuple[Path, ...], task: str, as_json: bool) -> None:
-    """Play level files, or folders of them, and give their rewards."""
+def command(
+    paths: tuple[Path, ...], task: str, tries: int | None, legend: str | None, as_json: bool
+) -> None:
+    """Play level files, or folders of them, and give their rewards and the solver's verdict."""
     from workbench_olgen.cli.score_report import print_table, report_levels
-    from workbench_olgen.formats.text import read_levels
+    from workbench_olgen.formats.files import read_levels
 
-    reports = report_levels(list(read_levels(paths)), task)
+    reports = report_levels(read_levels(paths, legend), task, tries or 0)
     if as_json:
         shared.print_json(reports)
     else:
