@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from workbench_olgen.formats.files import read_levels
 
 from workbench_olgen.decoders.decoder import load_decoder, random_latents
+from workbench_olgen.formats.files import read_levels
 from workbench_olgen.platformer.engine.grid import Grid, flat_ground
 from workbench_olgen.platformer.players.clumsy import clumsy_deaths
 from workbench_olgen.platformer.players.runner.playthrough import play_level

@@ -24,7 +24,7 @@ def run(command):
 def files():
     walled, hidden = flat(24), flat(40)
     walled[:14, 6] = hidden[7:14, 25] = ord("#")
-    hidden[10, 15] = hidden[6, 20] = ord("2")
+    hidden[10, 17] = hidden[6, 20] = ord("2")
     for name, grid in [("good", flat(48, [20, 21])), ("walled", walled), ("hidden", hidden)]:
         Path(f"{name}.txt").write_text(level_text(grid))
 

@@ -131,15 +131,15 @@ def wrapped(image: Image.Image, columns: int = ROW_COLUMNS) -> Image.Image:
 
 
 def captioned(image: Image.Image, name: str, runner: str, solver: str) -> Image.Image:
-    """A picture under a line with its name and the two verdicts, each beside its path's colour."""
+    """A picture over a line with its name and the two verdicts, each beside its path's colour."""
     font, space = ImageFont.load_default(15), 2 * TILE
     parts = [(f"runner: {runner}", _RUNNER_COLOUR), (f"solver: {solver}", _SOLVER_COLOUR)]
     x = _GAP + font.getlength(name)
     needed = x + sum(2 * space + font.getlength(text) for text, _ in parts) + _GAP
     size = max(image.width, math.ceil(needed)), _CAPTION_HEIGHT + image.height
     sheet = Image.new("RGB", size, INK)
-    sheet.paste(image, (0, _CAPTION_HEIGHT))
-    pen, y = ImageDraw.Draw(sheet), _CAPTION_HEIGHT // 2
+    sheet.paste(image, (0, 0))
+    pen, y = ImageDraw.Draw(sheet), image.height + _CAPTION_HEIGHT // 2
     pen.text((_GAP, y), name, "white", font, "lm")
     for text, colour in parts:
         pen.rectangle((x + space, y - 3, x + 2 * space - _GAP, y + 3), colour, "white")
