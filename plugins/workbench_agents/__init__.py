@@ -8,7 +8,7 @@ WORKBENCH_API = 1
 
 @hookimpl
 def register_agents(register: Register) -> None:
-    register("sac", f"{__name__}.sac:SAC", help="Soft actor-critic.")
+    register("sac", f"{__name__}.sac_agent:SoftActorCritic", help="Soft actor-critic.")
     register("ncerl", f"{__name__}.ncerl:NCERL", help="SAC with a mixture of differing policies.")
     register("td3", f"{__name__}.td3:TD3", help="Twin delayed DDPG, or DDPG.")
     register("dqn", f"{__name__}.dqn:DQN", help="Deep Q-learning: double, dueling and n-step.")

@@ -116,7 +116,7 @@ class NCERL(GradientAgent, OffPolicyAgent):
         self.policy = make_network(options, context, options.heads * (2 * context.action_size + 1))
         self.actor = MixtureActor(self.policy, options.heads, context.action_size)
         self.critics = Critics(options, context, 2, outputs=2)
-        self.temperature = Temperature(options, context.action_size)
+        self.temperature = Temperature(options, -context.action_size)
 
     def update(self, batch: Batch, progress: float) -> Metrics:
         options: NCERLOptions = self.options

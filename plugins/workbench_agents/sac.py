@@ -20,7 +20,7 @@ TANH_EPSILON = 1e-6
 
 
 class SACOptions(NetworkOptions, OffPolicyOptions):
-    """The options of `sac`."""
+    """The options that all forms of SAC share."""
 
     learning_rate: float = Field(
         3e-4, gt=0, description="Adam's learning rate, for the actor, the critics and α."
@@ -77,9 +77,9 @@ class SquashedSample(NamedTuple):
 class Temperature(Parameters):
     """The entropy coefficient α, learned as its logarithm."""
 
-    def __init__(self, options: SACOptions, action_size: int) -> None:
+    def __init__(self, options: SACOptions, default_target: float) -> None:
         super().__init__(np.array([math.log(options.temperature)], np.float32))
-        self._target = -action_size if options.target_entropy is None else options.target_entropy
+        self._target = default_target if options.target_entropy is None else options.target_entropy
         self._cooldown = options.cooldown
 
     def at(self, progress: float) -> float:
@@ -120,7 +120,7 @@ class SAC(GradientAgent, OffPolicyAgent):
         self.policy = make_network(options, context, 2 * context.action_size)
         self.actor = SquashedActor(self.policy)
         self.critics = Critics(options, context, 2)
-        self.temperature = Temperature(options, context.action_size)
+        self.temperature = Temperature(options, -context.action_size)
 
     def update(self, batch: Batch, progress: float) -> Metrics:
         learning_rate = self.options.learning_rate * anneal_factor(progress, self.options.anneal)

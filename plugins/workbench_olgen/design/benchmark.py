@@ -1,30 +1,41 @@
-"""The published protocol that measures a level generator."""
+"""The published protocol that measures a level generator, with our measures of variety."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 from PIL.Image import Image
 
-from workbench import Array
+from workbench import Array, UserError
 from workbench_olgen.decoders.decoder import Decoder, random_latents
 from workbench_olgen.platformer.drawing.levels import draw_level, stack
-from workbench_olgen.platformer.engine.grid import Grid
+from workbench_olgen.platformer.engine.grid import ROWS, SEGMENT, Grid
 from workbench_olgen.platformer.players.threads import on_all_cores
+from workbench_olgen.scoring import variety
 from workbench_olgen.scoring.played import PlayedLevel
 from workbench_olgen.scoring.rewards import Reward
+from workbench_olgen.scoring.variety import split_segments
 
 PROTOCOL_STEPS = 25
+PROTOCOL_COLUMNS = SEGMENT * (PROTOCOL_STEPS + 1)
+# Diversity in any order costs the square of the number of levels.
+_PAIRED_LEVELS = 200
 _SURVEYED_LEVELS = 200
 
 
 @dataclass(frozen=True)
 class Benchmark:
+    """A generator's return and variety. A figure is None if the levels are too few or too short."""
+
     levels: int
+    segments: float  # designed ones, in a level
     mean_return: float
     std_return: float
     diversity: float  # the mean number of cells in which two levels differ
+    diversity_any_order: float | None
+    repeat_share: float | None
+    kinds: float | None
     playable_share: float  # of the designed segments
     terms: dict[str, float]
 
@@ -33,30 +44,61 @@ def survey(decoder: Decoder) -> tuple[Benchmark, Image]:
     """What a decoder makes of random actions: the protocol's figures, and a sheet of samples."""
     latents = random_latents(np.random.default_rng(0), _SURVEYED_LEVELS, PROTOCOL_STEPS + 1)
     samples = [draw_level(decoder.decode(level[:7])) for level in latents[:5]]
-    return measure("multifacet", map(decoder.decode, latents)), stack(samples)
+    long_level = decoder.decode(latents.reshape(-1, latents.shape[-1])[: variety.KINDS_SEGMENTS])
+    return measure("multifacet", map(decoder.decode, latents), [long_level]), stack(samples)
 
 
-def measure(task: str, levels: Iterable[Grid]) -> Benchmark:
-    """Score levels of one width by the task's published reward, whatever a run was trained on."""
+def measure(task: str, levels: Iterable[Grid], long_levels: Sequence[Grid] = ()) -> Benchmark:
+    """Score levels by the task's published reward, whatever a run was trained on.
+
+    Kinds are counted in `long_levels`. Diversity compares the columns that all the levels have.
+    """
     reward = Reward.of(task, {}, {})
-    returns, playable = [], []
+    returns, playable, lengths, paired = [], [], [], list[Array]()
     terms: dict[str, list[float]] = {name: [] for name in reward.terms}
-    counts: dict[int, Array] = {}  # for each character, how many levels have it in each cell
+    cells, repeats = _CellCounts(), []
     for level in on_all_cores(PlayedLevel, levels):
-        score = reward.score(level)
+        score, segments = reward.score(level), split_segments(level.grid)
+        if not len(score.rewards):
+            raise UserError("A level needs more than one segment, of 16 columns, to be measured.")
         returns.append(float(score.rewards.sum()))
+        lengths.append(len(score.rewards))
         playable.append(1 - len(level.unplayable - {0}) / len(score.rewards))
         for name, values in score.terms.items():
             terms[name].append(float(values.sum()))
-        for code in np.unique(level.grid).tolist():
-            counts[code] = counts.get(code, 0) + (level.grid == code).astype(np.int64)
-    total = len(returns)
-    differing = sum(int((count * (total - count)).sum()) for count in counts.values())
+        cells.add(level.grid)
+        repeats += variety.repeats(segments).tolist()
+        if len(paired) < _PAIRED_LEVELS:
+            paired.append(segments)
     return Benchmark(
-        levels=total,
+        levels=len(returns),
+        segments=fmean(lengths),
         mean_return=fmean(returns),
         std_return=float(np.std(returns)),
-        diversity=differing / max(1, total * (total - 1)),
+        diversity=cells.diversity(),
+        diversity_any_order=variety.diversity_any_order(paired),
+        repeat_share=fmean(repeats) if repeats else None,
+        kinds=variety.kinds([split_segments(grid) for grid in long_levels]),
         playable_share=fmean(playable),
         terms={name: fmean(values) for name, values in terms.items()},
     )
+
+
+class _CellCounts:
+    """For each character, how many levels have it in each cell."""
+
+    def __init__(self) -> None:
+        self._counts: dict[int, Array] = {}
+        self._levels, self._width = 0, PROTOCOL_COLUMNS
+
+    def add(self, grid: Grid) -> None:
+        self._levels += 1
+        self._width = min(self._width, grid.shape[1])
+        shared = grid[:, : self._width]
+        for code in np.unique(shared).tolist():
+            counts = self._counts.setdefault(code, np.zeros((ROWS, PROTOCOL_COLUMNS), np.int64))
+            counts[:, : self._width] += shared == code
+
+    def diversity(self) -> float:
+        total, counts = self._levels, np.array(list(self._counts.values()))[..., : self._width]
+        return int((counts * (total - counts)).sum()) / max(1, total * (total - 1))

@@ -1,4 +1,6 @@
-"""The `olgen` environment as it is registered: the factory, and what `compare` shows of it."""
+"""The `olgen` environment as it is registered: the factory, and what runs report of variety."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -8,8 +10,10 @@ from workbench_olgen.design.sampling import design_levels
 from workbench_olgen.envs.factory import OlGen
 from workbench_olgen.platformer.drawing.levels import draw_level, stack
 from workbench_olgen.platformer.engine.grid import SEGMENT
+from workbench_olgen.scoring import variety
 
 _EXHIBITED_LEVELS = 30
+_MONITORED_LEVELS = 16
 
 
 class LevelDesign(OlGen):
@@ -18,10 +22,22 @@ class LevelDesign(OlGen):
     When an episode ends, the runner plays the level and each segment gets its reward.
     """
 
+    def policy_metrics(self, run: RunView) -> Mapping[str, float]:
+        """The variety of a few sampled levels, which need not be played."""
+        seed = run.config["seed"]
+        grids = design_levels(run, _MONITORED_LEVELS, PROTOCOL_STEPS, seed)
+        levels = [variety.split_segments(grid) for grid in grids]
+        (long_level,) = design_levels(run, 1, variety.KINDS_SEGMENTS - 1, seed)
+        return {
+            "diversity_any_order": variety.diversity_any_order(levels) or 0.0,
+            "repeat_share": float(np.mean([variety.repeats(level) for level in levels])),
+            "kinds": variety.kinds([variety.split_segments(long_level)]) or 0.0,
+        }
+
     def exhibit(self, run: RunView) -> Exhibit:
         """The protocol on a few levels, and the beginnings of three of them."""
         grids = list(design_levels(run, _EXHIBITED_LEVELS, PROTOCOL_STEPS, 0, self.starts))
         result = measure(self.options.task, grids)
         picture = np.array(stack([draw_level(grid[:, : 8 * SEGMENT]) for grid in grids[:3]]))
-        label = f"return over {PROTOCOL_STEPS} segments"
-        return Exhibit("diversity", result.diversity, label, result.mean_return, picture)
+        label, spread = f"return over {PROTOCOL_STEPS} segments", result.diversity_any_order or 0.0
+        return Exhibit("diversity in any order", spread, label, result.mean_return, picture)

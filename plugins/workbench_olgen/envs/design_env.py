@@ -11,7 +11,6 @@ from workbench_olgen.decoders.tiles import LATENT_SIZE
 from workbench_olgen.envs.options import OlGenOptions
 from workbench_olgen.platformer.drawing.levels import draw_level
 from workbench_olgen.platformer.engine.grid import SEGMENT, SKY, Grid
-from workbench_olgen.scoring.terms import TASKS
 
 _SEGMENTS_SHOWN = 4
 _ZEROS = np.zeros(LATENT_SIZE, np.float32)
@@ -25,7 +24,7 @@ class DesignEnv(gymnasium.Env[Array, Array]):
 
     def __init__(self, options: OlGenOptions, decoder: Decoder, render_mode: str | None) -> None:
         self._options, self._decoder, self.render_mode = options, decoder, render_mode
-        self._history = options.history or TASKS[options.task].history
+        self._history = options.observed_segments
         self.observation_space = gymnasium.spaces.Box(-1, 1, (self._history * LATENT_SIZE,))
         self.action_space = gymnasium.spaces.Box(-1, 1, (LATENT_SIZE,))
         self._latents: list[Array] = []

@@ -5,11 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import workbench
-from workbench import Env, EnvContext, Purpose, Score, State
+from workbench import ActionSet, Array, Env, EnvContext, Purpose, Score, State, validated
 from workbench_olgen.decoders.decoder import Decoder, load_decoder, read_starts
 from workbench_olgen.envs.design_env import DesignEnv
 from workbench_olgen.envs.options import OlGenOptions
+from workbench_olgen.platformer.engine.grid import Grid
 from workbench_olgen.platformer.players.runner.playthrough import compile_runner
+from workbench_olgen.repertoire.critic import DistanceCritic
+from workbench_olgen.repertoire.repertoire import Repertoire, repertoire_of
 from workbench_olgen.scoring.played import PlayedLevel
 from workbench_olgen.scoring.rewards import Reward
 
@@ -30,11 +33,12 @@ class OlGen(workbench.Environment):
         super().__init__(options, context)
         if not 0 < options.task_novelty[0] <= options.task_novelty[1]:
             raise workbench.UserError("env.task_novelty must be [low, high], both above 0.")
-        self.reward = Reward.of(options.task, options.weights, context.extensions("olgen.terms"))
+        saved, added = context.assets or {}, context.extensions("olgen.terms")
+        # A stored run can design levels without a script's reward term.
+        self.reward = Reward.of(options.task, options.weights, added, allow_missing=bool(saved))
         self._sources = options.model_dump(mode="json", include={"decoder", "starts"})
-        saved = context.assets or {}
         same = {
-            key for key, source in saved.get("sources", {}).items() if source == self._sources[key]
+            key for key in self._sources if saved and saved["sources"][key] == self._sources[key]
         }
         if "decoder" in same:
             self.decoder = Decoder.from_state(saved["decoder"])
@@ -45,22 +49,53 @@ class OlGen(workbench.Environment):
         # Here, once, and not in every worker at the same time.
         compile_runner()
         self.starts = self.decoder.playable_starts()
+        self.repertoire: Repertoire | None = None
+        if options.repertoire and "decoder" in same and "repertoire" in saved:
+            self.repertoire = Repertoire.from_state(saved["repertoire"])
+        elif options.repertoire:
+            self.repertoire = repertoire_of(self.decoder)
 
     def make(self, purpose: Purpose, render_mode: str | None = None) -> Env:
+        if purpose == "train":
+            self.reward.require_terms()
         return DesignEnv(self.options, self.decoder, render_mode)
 
     def score(self, job: State) -> Score:
-        return self.reward.score(PlayedLevel(self.decoder.decode(job["latents"])), job["novelty"])
+        return self.reward.score(PlayedLevel(self.decode(job["latents"])), job["novelty"])
+
+    def decode(self, latents: Array) -> Grid:
+        """The level of these float32 latent vectors. A repertoire's are looked up."""
+        if self.repertoire and None not in (found := self.repertoire.find(latents)):
+            return np.hstack(list(self.repertoire.tiles[np.array(found)]))
+        return self.decoder.decode(latents)
 
     def sample_task(self, rng: np.random.Generator) -> dict[str, float]:
         low, high = self.options.task_novelty
         return {"novelty": float(rng.uniform(low, high))}
 
     def assets(self) -> State:
-        return {"sources": self._sources, "decoder": self.decoder.state()}
+        assets = {"sources": self._sources, "decoder": self.decoder.state()}
+        if self.repertoire:
+            task = {"name": self.options.task, "history": self.options.observed_segments}
+            assets |= {"repertoire": self.repertoire.state(), "task": task}
+        return assets
+
+    @classmethod
+    def action_set(cls, assets: State) -> ActionSet | None:
+        if "repertoire" not in assets:
+            return None
+        repertoire = Repertoire.from_state(assets["repertoire"])
+        return ActionSet(repertoire.latents[: repertoire.size], lambda _: new_critic(assets))
 
     @classmethod
     def export_outputs(cls, assets: State) -> dict[str, "torch.nn.Module"]:
         from workbench_olgen.decoders.module import DecoderModule
 
         return {"segment": DecoderModule(Decoder.from_state(assets["decoder"]))}
+
+
+def new_critic(assets: State) -> DistanceCritic:
+    """An untrained critic for the repertoire in a run's assets."""
+    repertoire, task = Repertoire.from_state(assets["repertoire"]), assets["task"]
+    history = validated(OlGenOptions, {"history": task["history"]}).observed_segments
+    return DistanceCritic(repertoire, Decoder.from_state(assets["decoder"]), task["name"], history)

@@ -10,23 +10,29 @@ from workbench_olgen.platformer.engine.state import TILE
 from workbench_olgen.platformer.players.threads import on_all_cores
 from workbench_olgen.scoring.played import PlayedLevel
 
-PASSES = 8
+PATH_PARTS = 3
+_FITTING_ROUNDS = 4
+# A neighbour's effect is shrunk as if it had shown none this many more times.
+_SHRINKAGE = 3
+# The columns in which the segment before, and the one after, still change the runner's path.
+_REACHES = (slice(None), slice(0, 8), slice(-4, None))
 _SEGMENTS_A_LEVEL = 48
 _COLUMN_MIDDLES = TILE * (np.arange(SEGMENT) + 0.5)
 
 
 def playtest(
-    tiles: Array, neighbours: int, rng: np.random.Generator, on_pass: Callable[[], object]
+    tiles: Array, tested: int, passes: int, rng: np.random.Generator, on_pass: Callable[[], object]
 ) -> tuple[Array, Array]:
-    """Whether the runner never failed in each segment, and its mean height in each column.
+    """Whether the runner never failed in each segment, and a model of its path.
 
-    Each pass shuffles the segments into levels. The first `neighbours` segments drop out at their
-    first failure. The others are only measured, once more each pass.
+    Each pass shuffles the segments into levels. Any of the first `tested` drops out when it fails.
+    The model has shape (3, segments, 16). The runner's height in a segment's columns is about that
+    segment's row of part 0, plus part 1 of the segment before and part 2 of the one after.
     """
     passed = np.ones(len(tiles), bool)
-    heights, counts = np.zeros((len(tiles), SEGMENT)), np.zeros((len(tiles), 1))
-    for _ in range(PASSES):
-        order = rng.permutation(np.flatnonzero(passed | (np.arange(len(tiles)) >= neighbours)))
+    neighbourhoods, heights = [], []
+    for _ in range(passes):
+        order = rng.permutation(np.flatnonzero(passed | (np.arange(len(tiles)) >= tested)))
         # Each level gets a further segment at both ends, where the runner is not at its usual pace.
         levels = [
             order[np.arange(first - 1, min(first + _SEGMENTS_A_LEVEL, len(order)) + 1) % len(order)]
@@ -36,10 +42,24 @@ def playtest(
         for indices, level in zip(levels, played, strict=True):
             inner = indices[1:-1]
             passed[inner] &= [place + 1 not in level.unplayable for place in range(len(inner))]
-            heights[inner] += path_heights(level)[1:-1]
-            counts[inner] += 1
+            neighbourhoods.append([inner, indices[:-2], indices[2:]])
+            heights.append(path_heights(level)[1:-1])
         on_pass()
-    return passed, (heights / counts).astype(np.float32)
+    return passed, _fit_paths(np.hstack(neighbourhoods), np.vstack(heights), len(tiles))
+
+
+def _fit_paths(neighbourhoods: Array, heights: Array, segments: int) -> Array:
+    """An additive model, by backfitting."""
+    parts, residuals = np.zeros((PATH_PARTS, segments, SEGMENT)), heights.copy()
+    for _ in range(_FITTING_ROUNDS):
+        for number, (part, indices) in enumerate(zip(parts, neighbourhoods, strict=True)):
+            residuals += part[indices]
+            sums, reach = np.zeros_like(part), _REACHES[number]
+            np.add.at(sums, indices, residuals)
+            counts = np.bincount(indices, minlength=segments) + _SHRINKAGE * bool(number)
+            part[:, reach] = sums[:, reach] / counts[:, None]
+            residuals -= part[indices]
+    return parts.astype(np.float32)
 
 
 def path_heights(level: PlayedLevel) -> Array:

@@ -70,14 +70,10 @@ def diversity_any_order(levels: Sequence[Array]) -> float | None:
     return total / (len(designed) * (len(designed) - 1))
 
 
-def repeat_share(levels: Sequence[Array]) -> float | None:
-    """The share of designed segments, from the tenth on, that are close to an earlier segment."""
-    repeats = [
-        np.tril(cell_distances(level, level) <= REPEAT_DISTANCE, -1).any(1)[_FIRST_COUNTED:]
-        for level in levels
-        if len(level) > _FIRST_COUNTED
-    ]
-    return float(np.concatenate(repeats).mean()) if repeats else None
+def repeats(level: Array) -> Array:
+    """For each designed segment from the tenth on, whether it is close to an earlier segment."""
+    close = np.tril(cell_distances(level, level) <= REPEAT_DISTANCE, -1)
+    return np.asarray(close.any(1)[_FIRST_COUNTED:])
 
 
 def kinds(levels: Sequence[Array]) -> float | None:

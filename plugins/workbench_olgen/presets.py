@@ -1,0 +1,134 @@
+"""Tuned settings for each agent on olgen, and the choice between SAC's two policies."""
+
+import functools
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import workbench
+
+# A segment's reward depends on the few before it, so a low gamma loses little and learns faster.
+_OFF_POLICY = {
+    "hidden": [128, 128],
+    "gamma": 0.5,
+    "learning_rate": 5e-4,
+    "tau": 0.02,
+    "update_every": 4,
+    "batch_size": 128,
+    "warmup": 2000,
+    "buffer_size": 300_000,
+}
+_SOFT = _OFF_POLICY | {
+    "gamma": 0.6,
+    "learning_rate": 1e-3,
+    "anneal": True,
+    "update_every": 6,
+    # Where the runner gets stuck, one reward can be many times the usual range below 0.
+    "huber": 0.2,
+    "temperature": 0.01,
+    "target_entropy": -38,
+}
+# With more noise, the noise alone makes the novelty, and the deterministic policy repeats itself.
+_STD = 0.2
+BY_AGENT: dict[str | None, dict[str, Any]] = {
+    None: {"loggers": ["levels"]},
+    "ncerl": {"agent": _SOFT | {"actor_batch_size": 32}},
+    "td3": {"agent": _OFF_POLICY | {"noise": 0.2}},
+    "ppo": {
+        "num_envs": 8,
+        "normalize": {"rewards": True},
+        "agent": {
+            "gamma": 0.5,
+            "std": _STD,
+            "rollout": 100,
+            "batch_size": 200,
+            "gae_lambda": 0.8,
+            "learning_rate": 1e-3,
+        },
+    },
+    "cmaes": {"normalize": {"observations": False}, "agent": {"sigma": 0.05}},
+    "maml": {
+        "window": 24,
+        "agent": {
+            "gamma": 0.3,
+            "std": _STD,
+            "tasks": 3,
+            "episodes": 3,
+            "inner_rate": 0.01,
+            "activation": "tanh",
+            "max_kl": 0.5,
+        },
+    },
+}
+GAUSSIAN_SAC = {"agent": _SOFT}
+DESIGNER = {
+    "env": {"repertoire": True},
+    # The likeliest segment alone, at every step, would be a loop.
+    "eval": {"sample": True},
+    "agent": {
+        "policy": "categorical",
+        "gamma": 0.0,
+        "learning_rate": 4e-3,
+        "anneal": True,
+        "tau": 0.05,
+        "batch_size": 512,
+        "update_every": 64,
+        "warmup": 1000,
+        "buffer_size": 300_000,
+        "huber": 0.5,
+        "temperature": 0.03,
+        "target_entropy_scale": 0.6,
+    },
+}
+
+# Settings that only a network over latent vectors can honour. The repertoire's critic has no
+# layers, and looks the observed latent vectors up as they are.
+_GAUSSIAN_KEYS = (
+    *("agent.target_entropy", "agent.hidden", "agent.activation", "agent.encoder"),
+    *("normalize.observations", "wrappers", "action_limit"),
+)
+
+
+def wants_repertoire(given: Mapping[str, Any]) -> bool:
+    """by default"""
+    policy = _setting(given, "agent.policy")
+    return policy == "categorical" or (policy is None and _gaussian_setting(given) is None)
+
+
+def wants_gaussian(given: Mapping[str, Any]) -> bool:
+    """with agent.policy=gaussian, or a setting that only that policy has"""
+    if _setting(given, "agent.policy") is None and (key := _gaussian_setting(given)):
+        _say_once(key)
+    return not wants_repertoire(given)
+
+
+def _gaussian_setting(given: Mapping[str, Any]) -> str | None:
+    """The first of the user's settings that calls for the Gaussian policy."""
+    start = _setting(given, "init_from")
+    calls = {key: _setting(given, key) not in (None, []) for key in _GAUSSIAN_KEYS} | {
+        "normalize.observations": _setting(given, "normalize.observations") is True,
+        "frame_stack": _setting(given, "frame_stack") not in (None, 1),
+        "env.padding": _setting(given, "env.padding") == "start",
+        "env.repertoire": _setting(given, "env.repertoire") is False,
+        "init_from": start is not None and not _has_repertoire(Path(str(start)).expanduser()),
+    }
+    return next((key for key, called in calls.items() if called), None)
+
+
+def _setting(given: Any, key: str) -> Any:
+    for part in key.split("."):
+        given = given.get(part) if isinstance(given, Mapping) else None
+    return given
+
+
+def _has_repertoire(path: Path) -> bool:
+    file = path / "checkpoints" / "last.h5" if path.is_dir() else path
+    return "repertoire" in workbench.read_state(file, "checkpoint", ["training"]).get("assets", {})
+
+
+@functools.cache
+def _say_once(key: str) -> None:
+    logging.getLogger("workbench").warning(
+        "Note: with this %s, sac trains its Gaussian policy, whose levels repeat themselves.", key
+    )

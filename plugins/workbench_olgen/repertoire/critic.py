@@ -1,0 +1,121 @@
+"""The distance critic: a Q function over a repertoire, for SAC.
+
+olgen's rewards depend on how far a segment is from those before it. So Q is a bias for each
+segment, plus learned piecewise-linear curves of its distances to the observed ones: in patterns,
+which are known exactly, and in the runner's path, by embeddings that are learned too.
+"""
+
+import copy
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from workbench import ActionSetCritic, Array
+from workbench_olgen.decoders.decoder import Decoder
+from workbench_olgen.decoders.tiles import LATENT_SIZE
+from workbench_olgen.repertoire import layout
+from workbench_olgen.repertoire.critic_kernel import Scratch, fill_values
+from workbench_olgen.repertoire.pattern_distances import pattern_distances
+from workbench_olgen.repertoire.repertoire import Repertoire
+from workbench_olgen.scoring.variety import split_segments
+
+if TYPE_CHECKING:
+    from workbench_olgen.repertoire.critic_module import CriticModule
+
+NO_SEGMENT = -1
+
+
+class DistanceCritic(ActionSetCritic):
+    """Observations are the last `history` latent vectors, as the environment gives them."""
+
+    def __init__(self, repertoire: Repertoire, decoder: Decoder, task: str, history: int) -> None:
+        self._repertoire, self._decoder = repertoire, decoder
+        self._distances = pattern_distances(repertoire.tiles, repertoire.size, task)
+        self._layout = layout.shapes(history, len(repertoire.tiles), repertoire.size)
+        self._adopt(np.zeros(sum(map(math.prod, self._layout)), np.float32))
+        self._weights.paths[:] = repertoire.paths.swapaxes(1, 2) / layout.TILES_A_PATH_UNIT
+
+    def _adopt(self, parameters: Array) -> None:
+        self.parameters, self._weights = parameters, layout.split(parameters, self._layout)
+        self._scratch = tuple(Scratch.new(self._repertoire.size))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "DistanceCritic":
+        """Copies share the tables, which never change."""
+        twin = copy.copy(self)
+        twin._adopt(self.parameters.copy())
+        return twin
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._adopt(self.parameters)
+
+    def history(self, observations: Array) -> Array:
+        """Segment indices of shape (batch, lags), the latest first. Padding is NO_SEGMENT."""
+        latents = np.asarray(observations, np.float32).reshape(-1, LATENT_SIZE)
+        indices = self._repertoire.find(latents)
+        if None in indices:
+            padding = ~latents.any(1)
+            for place in [place for place, index in enumerate(indices) if index is None]:
+                indices[place] = NO_SEGMENT if padding[place] else self._nearest(latents[place])
+        return np.array(indices).reshape(len(observations), -1)[:, ::-1].copy()
+
+    def _nearest(self, latent: Array) -> int:
+        tiles = split_segments(self._decoder.decode(latent))
+        return int(self._repertoire.nearest(tiles, len(self._repertoire.tiles))[0])
+
+    def values(self, observations: Array) -> Array:
+        return self.values_after(self.history(observations))
+
+    def values_after(self, histories: Array) -> Array:
+        """Q of every choice, for what `history` gives."""
+        if histories.shape[1] != len(self._weights.legacy_gains):
+            raise ValueError(f"the critic is for {len(self._weights.legacy_gains)} latent vectors")
+        q = np.empty((len(histories), self._repertoire.size), np.float32)
+        fill_values(tuple(self._weights), self._distances, histories, self._scratch, q)
+        return q
+
+    def forward(self, observations: Array, choices: Array) -> Array:
+        import torch
+
+        from workbench_olgen.repertoire.critic_module import q_values
+
+        history = self.history(observations)
+        patterns = self._distances[history, choices[:, None]].astype(np.float32)[..., None]
+        leaves = [torch.from_numpy(part).requires_grad_() for part in self._weights]
+        with _one_thread(), torch.enable_grad():
+            inputs = map(torch.from_numpy, (history, choices[:, None], patterns))
+            q = q_values(layout.Weights(*leaves), *inputs)[:, 0]
+        self._pass = q, leaves
+        return q.detach().numpy()
+
+    def backward(self, grad_values: Array) -> Array:
+        import torch
+
+        q, leaves = vars(self).pop("_pass")
+        with _one_thread():
+            gradients = torch.autograd.grad(q, leaves, torch.from_numpy(grad_values))
+        return np.concatenate([each.numpy().ravel() for each in gradients])
+
+    def to_torch(self) -> "CriticModule":
+        import torch
+
+        from workbench_olgen.repertoire.critic_module import CriticModule
+
+        distances = torch.tensor(self._distances)
+        return CriticModule(self._weights, distances, self._repertoire, self._decoder)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """With more, torch sums the gradients of a lookup in no fixed order."""
+    import torch
+
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
