@@ -12,8 +12,8 @@ import numpy as np
 
 from workbench import (
     ActionSet,
+    ActionSetActor,
     ActionSetCritic,
-    Actor,
     AgentContext,
     Array,
     Batch,
@@ -37,7 +37,7 @@ _ENTROPY_STATES = 8
 _LOWEST_LOGIT = np.float32(-60)
 
 
-class BoltzmannActor(Actor):
+class BoltzmannActor(ActionSetActor):
     """Chooses within an action set, with probabilities softmax(Q / α)."""
 
     def __init__(self, actions: Array, critic: ActionSetCritic, temperature: float) -> None:

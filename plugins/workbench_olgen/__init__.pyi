@@ -1,3 +1,13 @@
-from .design.stream import Segment as Segment
-from .design.stream import stream_segments as stream_segments
+from .design.designer import Designer as Designer
+from .design.designer import stream_segments as stream_segments
+from .design.segment import Level as Level
+from .design.segment import Segment as Segment
+from .design.stream import Stream as Stream
+from .formats.files import read_level as read_level
+from .formats.files import read_levels as read_levels
+from .formats.files import write_level as write_level
+from .platformer.players.solver import Solution as Solution
+from .platformer.players.solver import solve as solve
+from .scoring.measures import LevelMeasures as LevelMeasures
+from .scoring.measures import measure_level as measure_level
 from .scoring.played import PlayedLevel as PlayedLevel

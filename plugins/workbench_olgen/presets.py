@@ -75,6 +75,7 @@ DESIGNER = {
         "batch_size": 512,
         "update_every": 64,
         "warmup": 1000,
+        "critic_warmup": 0,
         "buffer_size": 300_000,
         "huber": 0.5,
         "temperature": 0.03,

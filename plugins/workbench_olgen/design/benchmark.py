@@ -35,9 +35,11 @@ class Benchmark:
     diversity: float  # the mean number of cells in which two levels differ
     diversity_any_order: float | None
     repeat_share: float | None
-    kinds: float | None
+    kinds: float
+    kinds_segments: float  # the length of the levels in which they were counted
     playable_share: float  # of the designed segments
     terms: dict[str, float]
+    other_runner_return: float | None = None  # for look-ahead, under another node budget
 
 
 def survey(decoder: Decoder) -> tuple[Benchmark, Image]:
@@ -48,7 +50,7 @@ def survey(decoder: Decoder) -> tuple[Benchmark, Image]:
     return measure("multifacet", map(decoder.decode, latents), [long_level]), stack(samples)
 
 
-def measure(task: str, levels: Iterable[Grid], long_levels: Sequence[Grid] = ()) -> Benchmark:
+def measure(task: str, levels: Iterable[Grid], long_levels: Sequence[Grid]) -> Benchmark:
     """Score levels by the task's published reward, whatever a run was trained on.
 
     Kinds are counted in `long_levels`. Diversity compares the columns that all the levels have.
@@ -60,7 +62,9 @@ def measure(task: str, levels: Iterable[Grid], long_levels: Sequence[Grid] = ())
     for level in on_all_cores(PlayedLevel, levels):
         score, segments = reward.score(level), split_segments(level.grid)
         if not len(score.rewards):
-            raise UserError("A level needs more than one segment, of 16 columns, to be measured.")
+            raise UserError(
+                "A level's start and flag must be over a segment apart, to be measured."
+            )
         returns.append(float(score.rewards.sum()))
         lengths.append(len(score.rewards))
         playable.append(1 - len(level.unplayable - {0}) / len(score.rewards))
@@ -78,7 +82,8 @@ def measure(task: str, levels: Iterable[Grid], long_levels: Sequence[Grid] = ())
         diversity=cells.diversity(),
         diversity_any_order=variety.diversity_any_order(paired),
         repeat_share=fmean(repeats) if repeats else None,
-        kinds=variety.kinds([split_segments(grid) for grid in long_levels]),
+        kinds=fmean(variety.kinds(split_segments(grid)) for grid in long_levels),
+        kinds_segments=fmean(grid.shape[1] // SEGMENT for grid in long_levels),
         playable_share=fmean(playable),
         terms={name: fmean(values) for name, values in terms.items()},
     )

@@ -31,7 +31,7 @@ class LevelDesign(OlGen):
         return {
             "diversity_any_order": variety.diversity_any_order(levels) or 0.0,
             "repeat_share": float(np.mean([variety.repeats(level) for level in levels])),
-            "kinds": variety.kinds([variety.split_segments(long_level)]) or 0.0,
+            "kinds": variety.kinds(variety.split_segments(long_level)),
         }
 
     def exhibit(self, run: RunView) -> Exhibit:

@@ -1,65 +1,59 @@
-"""A policy's endless level, as an iterator of segments that the runner has passed."""
+"""An endless level, as an iterator of checked segments that can be steered as it runs."""
 
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
-import numpy as np
+from workbench import UserError
+from workbench_olgen.design.builder import Builder
+from workbench_olgen.design.controls import Requests, checked_bans, schedule
+from workbench_olgen.design.proposers import Request
+from workbench_olgen.design.segment import Segment
 
-import workbench
-from workbench import RunView, UserError
-from workbench_olgen.design.checker import FLAT, Checker
-from workbench_olgen.design.sampling import factory_of
-from workbench_olgen.formats.text import level_text
-from workbench_olgen.platformer.engine.grid import Grid
-
-TRIES = 4
-# Each further try strays this much more from the policy, which may have no chance of its own.
-_STRAY = 0.15
+# Difficulty settles where the player dies about once in every twelve segments.
+_EASIER_A_DEATH = 0.12
+_HARDER_A_SEGMENT = 0.01
+_FIRST_DIFFICULTY = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class Segment:
-    tiles: Grid  # 16 rows of 16 ASCII codes, the top row first
-    rejected: int  # the designs that the runner failed before this one
+class Stream(Iterator[Segment]):
+    """Segments without end, in constant memory. `Designer.stream` and `stream_segments` give one.
 
-    @property
-    def text(self) -> str:
-        return level_text(self.tiles)
-
-
-def stream_segments(run: str | Path, *, seed: int = 0, trust: bool = False) -> Iterator[Segment]:
-    """Segments without end from a run of olgen, each checked by the runner after those before it.
-
-    One that fails is designed again. After four failures, the segment is flat ground.
+    `controls` holds the present targets, and `without` the banned content.
     """
-    view = workbench.load_run(run, trust=trust)
-    if view.policy.action_space != factory_of(view).make("eval").action_space:
-        raise UserError(f"The run in {run} has a wrapper that changes its actions.")
-    return _segments(view, seed)
 
+    def __init__(self, builder: Builder, requests: Requests, adaptive: bool) -> None:
+        self._builder, self._requests, self._adaptive = builder, requests, adaptive
+        self.controls: dict[str, float] = {}
+        self.without: tuple[str, ...] = ()
 
-def _segments(view: RunView, seed: int) -> Iterator[Segment]:
-    factory, checker, rng = factory_of(view), Checker(), np.random.default_rng(seed)
-    view.policy.seed(seed)
-    observation = None
-    with closing(view.make_env()) as env:
-        while True:
-            for rejected in range(TRIES):
-                if observation is None:
-                    latent = rng.choice(factory.starts)
-                else:
-                    latent = view.policy.act(observation, deterministic=False)
-                    latent = np.clip(latent + rng.normal(0, _STRAY * rejected, latent.shape), -1, 1)
-                segment = Segment(factory.decoder.decode(latent), rejected)
-                if checker.passes(segment.tiles):
-                    break
-            else:
-                segment = Segment(FLAT.copy(), TRIES)
-                checker.add_flat()
-            if observation is None:
-                observation = env.reset(seed=seed, options={"start": latent, "steps": None})[0]
-            else:
-                observation = env.step(latent.astype(np.float32))[0]
-            yield segment
+    def __next__(self) -> Segment:
+        segment = self._builder.design(Request(self.controls, self.without))
+        self._move_difficulty(_HARDER_A_SEGMENT)
+        return segment
+
+    def steer(self, *, without: Iterable[str] | None = None, **controls: float | None) -> None:
+        """From the next segment on, as in `steer(difficulty=0.4)`. None releases a control.
+
+        `without` replaces the bans. A request that cannot be met changes nothing.
+        """
+        bans = self.without if without is None else checked_bans(without)
+        asked = {k: v for k, v in (self.controls | controls).items() if v is not None}
+        if ramp := next((k for k, v in asked.items() if isinstance(v, list | tuple)), None):
+            raise UserError(f"An endless level has no room for a ramp. Give {ramp} one value.")
+        if self._adaptive and "difficulty" not in asked:
+            low, high = self._requests.reachable("difficulty", bans)
+            asked["difficulty"] = min(max(_FIRST_DIFFICULTY, low), high)
+        (targets,) = schedule(asked, 1)
+        self._requests.check([targets], bans)
+        self.controls, self.without = dict(targets), bans
+
+    def report_death(self) -> None:
+        """Tell an adaptive stream that the player died, so that what follows is easier."""
+        self._move_difficulty(-_EASIER_A_DEATH)
+
+    def close(self) -> None:
+        self._builder.close()
+
+    def _move_difficulty(self, change: float) -> None:
+        if self._adaptive:
+            low, high = self._requests.reachable("difficulty", self.without)
+            self.controls["difficulty"] = min(max(self.controls["difficulty"] + change, low), high)

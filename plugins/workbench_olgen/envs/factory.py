@@ -35,7 +35,7 @@ class OlGen(workbench.Environment):
             raise workbench.UserError("env.task_novelty must be [low, high], both above 0.")
         saved, added = context.assets or {}, context.extensions("olgen.terms")
         # A stored run can design levels without a script's reward term.
-        self.reward = Reward.of(options.task, options.weights, added, allow_missing=bool(saved))
+        self.reward = Reward.of(options.task, options.weights, added, not context.needs_rewards)
         self._sources = options.model_dump(mode="json", include={"decoder", "starts"})
         same = {
             key for key in self._sources if saved and saved["sources"][key] == self._sources[key]
@@ -56,8 +56,6 @@ class OlGen(workbench.Environment):
             self.repertoire = repertoire_of(self.decoder)
 
     def make(self, purpose: Purpose, render_mode: str | None = None) -> Env:
-        if purpose == "train":
-            self.reward.require_terms()
         return DesignEnv(self.options, self.decoder, render_mode)
 
     def score(self, job: State) -> Score:

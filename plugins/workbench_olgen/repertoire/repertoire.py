@@ -27,7 +27,7 @@ _MOST_STARTS = 500
 
 @dataclass(frozen=True, eq=False)
 class Repertoire:
-    """The designer chooses among the first `size` segments. The rest are starts that it observes."""
+    """The designer chooses among the first `size` segments. The rest are starts."""
 
     latents: Array  # float32 (segments, 20)
     tiles: Array  # uint8 (segments, 16, 16)
@@ -121,7 +121,7 @@ def build(decoder: Decoder, passes: int, on_progress: Callable[[int], object]) -
     size = int(passed[:found].sum())
     if size < _FEWEST_SEGMENTS:
         raise UserError(
-            f"This decoder makes only {size} distinct segments that are clean and playable, too few "
+            f"This decoder makes only {size} distinct, clean and playable segments, too few "
             "for a repertoire. Train it longer or on more levels, or --set agent.policy=gaussian."
         )
     passed[found:] = True

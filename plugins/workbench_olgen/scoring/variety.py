@@ -1,10 +1,10 @@
 """How varied levels are, whatever the order of their segments. docs/olgen.md has the definitions.
 
-The distance of two segments is the number of their 256 cells that differ.
+The distance of two segments is the number of their 256 cells that differ. A level is a stack of
+segments here, as `split_segments` gives it.
 """
 
 from collections.abc import Sequence
-from statistics import fmean
 
 import numpy as np
 
@@ -76,11 +76,6 @@ def repeats(level: Array) -> Array:
     return np.asarray(close.any(1)[_FIRST_COUNTED:])
 
 
-def kinds(levels: Sequence[Array]) -> float | None:
-    """The mean number of distinct segments among a level's first 200, in levels that long."""
-    counts = [
-        len(distinct(level[:KINDS_SEGMENTS], KIND_DISTANCE))
-        for level in levels
-        if len(level) >= KINDS_SEGMENTS
-    ]
-    return fmean(counts) if counts else None
+def kinds(level: Array) -> int:
+    """The number of segments that are far from all those counted before them."""
+    return len(distinct(level, KIND_DISTANCE))

@@ -1,0 +1,55 @@
+"""The flags with which a user orders levels."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+import workbench
+from workbench_olgen.cli import shared
+
+MOST_LOOKAHEAD = 64
+
+control_flag = click.option(
+    "--control",
+    "controls",
+    metavar="NAME=V|FROM:TO",
+    multiple=True,
+    help="A target for difficulty, enemies, gaps, coins or height; repeatable.",
+)
+without_flag = click.option(
+    "--without",
+    metavar="NAME",
+    multiple=True,
+    help="Ban pipes, gaps, enemies, cannons, platforms, coins, power_ups or bricks; repeatable.",
+)
+lookahead_flag = click.option(
+    "--lookahead",
+    metavar="K",
+    type=shared.Count(1, MOST_LOOKAHEAD),
+    help="Play K of the policy's proposals for each segment, and keep the best.",
+)
+
+
+def is_run(path: Path) -> bool:
+    """As against a level file or a folder of them."""
+    return path.suffix.lower() in (".h5", ".hdf5") or (path / "checkpoints").is_dir()
+
+
+def parse_controls(assignments: Iterable[str]) -> dict[str, list[float]]:
+    controls = {}
+    for assignment in assignments:
+        name, _, text = (part.strip() for part in assignment.partition("="))
+        if name in controls:
+            raise workbench.UserError(f"--control {name} is given twice. A ramp is {name}=FROM:TO.")
+        try:
+            controls[name] = [float(point) for point in text.split(":")]
+        except ValueError:
+            raise workbench.UserError(
+                f"--control takes NAME=V or NAME=FROM:TO, with numbers, not '{assignment}'."
+            ) from None
+    return controls
+
+
+def parse_bans(names: Iterable[str]) -> list[str]:
+    return [each.strip().replace("-", "_") for name in names for each in name.split(",")]
