@@ -29,6 +29,10 @@ CONTROLS = {
     "coins": Control(CONTENT["coins"], 2),
     "height": Control(height, 0.4),
 }
+NO_REPERTOIRE = (
+    "This run has no repertoire, so it takes no controls or bans. Train one that has: "
+    "workbench run --env olgen --agent sac --budget 100k"
+)
 # The cost of missing a target by one unit, in nats: enough to outweigh the policy's liking.
 NATS_A_UNIT = 8.0
 # A range reaches only as far as there are this many segments, lest its end be one segment.
@@ -131,10 +135,7 @@ class Requests:
 
     def _needed(self) -> Catalogue:
         if self._catalogue is None:
-            raise UserError(
-                "This run has no repertoire, so it takes no controls or bans. Train one that has: "
-                "workbench run --env olgen --agent sac --budget 100k"
-            )
+            raise UserError(NO_REPERTOIRE)
         return self._catalogue
 
 

@@ -4,12 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from workbench import Exhibit, RunView
+from workbench import ActionSetActor, Actor, Exhibit, RunView, State, SteerableExport, UserError
 from workbench_olgen.design.benchmark import PROTOCOL_STEPS, measure
+from workbench_olgen.design.controls import NO_REPERTOIRE
 from workbench_olgen.design.sampling import design_levels
 from workbench_olgen.envs.factory import OlGen
 from workbench_olgen.platformer.drawing.levels import draw_level, stack
 from workbench_olgen.platformer.engine.grid import SEGMENT
+from workbench_olgen.repertoire.critic import DistanceCritic
+from workbench_olgen.repertoire.repertoire import Repertoire
 from workbench_olgen.scoring import variety
 
 _EXHIBITED_LEVELS = 30
@@ -33,6 +36,15 @@ class LevelDesign(OlGen):
             "repeat_share": float(np.mean([variety.repeats(level) for level in levels])),
             "kinds": variety.kinds(variety.split_segments(long_level)),
         }
+
+    @classmethod
+    def export_steerable(cls, assets: State, actor: Actor) -> SteerableExport:
+        from workbench_olgen.design.steerable import steerable_export
+
+        if not (isinstance(actor, ActionSetActor) and isinstance(actor.critic, DistanceCritic)):
+            raise UserError(NO_REPERTOIRE)
+        repertoire = Repertoire.from_state(assets["repertoire"])
+        return steerable_export(repertoire, actor.critic, actor.temperature)
 
     def exhibit(self, run: RunView) -> Exhibit:
         """The protocol on a few levels, and the beginnings of three of them."""
