@@ -62,6 +62,18 @@ PRESETS: dict[tuple[str, str], dict[str, Any]] = {
             "exploration": 0.12,
         },
     },
+    ("CartPole-v1", "sac"): {
+        "eval": {"every": 2500, "episodes": 20},
+        "agent": {
+            "hidden": [64, 64],
+            "learning_rate": 1e-3,
+            "anneal": True,
+            "batch_size": 128,
+            "n_step": 3,
+            "tau": 0.02,
+            "target_entropy_scale": 0.7,
+        },
+    },
     ("CartPole-v1", "cmaes"): {"eval": {"episodes": 30}},
     ("MountainCarContinuous-v0", "cmaes"): {"agent": {"sigma": 1.0, "population": 16}},
     ("Swimmer-v5", "cmaes"): {"agent": {"sigma": 0.5, "population": 20}},

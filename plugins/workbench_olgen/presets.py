@@ -68,18 +68,18 @@ DESIGNER = {
     "eval": {"sample": True},
     "agent": {
         "policy": "categorical",
-        "gamma": 0.0,
+        "gamma": 0.5,
         "learning_rate": 4e-3,
         "anneal": True,
         "tau": 0.05,
-        "batch_size": 512,
+        "batch_size": 256,
         "update_every": 64,
         "warmup": 1000,
         "critic_warmup": 0,
         "buffer_size": 300_000,
         "huber": 0.5,
         "temperature": 0.03,
-        "target_entropy_scale": 0.6,
+        "target_entropy_scale": 0.56,
     },
 }
 

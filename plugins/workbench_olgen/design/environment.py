@@ -49,7 +49,7 @@ class LevelDesign(OlGen):
     def exhibit(self, run: RunView) -> Exhibit:
         """The protocol on a few levels, and the beginnings of three of them."""
         grids = list(design_levels(run, _EXHIBITED_LEVELS, PROTOCOL_STEPS, 0, self.starts))
-        result = measure(self.options.task, grids)
+        result = measure(self.options.task, grids, grids)
         picture = np.array(stack([draw_level(grid[:, : 8 * SEGMENT]) for grid in grids[:3]]))
         label, spread = f"return over {PROTOCOL_STEPS} segments", result.diversity_any_order or 0.0
         return Exhibit("diversity in any order", spread, label, result.mean_return, picture)
