@@ -200,18 +200,13 @@ class Designer:
 
         With `adaptive`, the difficulty creeps up, and drops at each `Stream.report_death`.
         """
-        stream = self._stream(seed, lookahead, self._opening(after), adaptive)
+        builder = self._builder(seed, lookahead)
+        for segment in self._opening(after):
+            builder.keep(segment)
+        stream = Stream(builder, self._requests, adaptive)
         targets = {controlling.checked_name(name): t for name, t in (controls or {}).items()}
         stream.steer(without=without, **targets)
         return stream
-
-    def _stream(
-        self, seed: int, lookahead: int, opening: Iterable[Segment], adaptive: bool = False
-    ) -> Stream:
-        builder = self._builder(seed, lookahead)
-        for segment in opening:
-            builder.keep(segment)
-        return Stream(builder, self._requests, adaptive)
 
     def _replan(
         self,

@@ -67,7 +67,7 @@ def benchmark_run(
     def looked_ahead(number: int, steps: int) -> Iterator[Grid]:
         for first in islice(cycle(firsts), number):
             start = factory.decoder.decode(first)
-            stream = designer._stream(next(seeds), lookahead, designer.level(start).segments)
+            stream = designer.stream(seed=next(seeds), lookahead=lookahead, after=start)
             yield np.hstack([start, *(segment.tiles for segment in islice(stream, steps))])
 
     designed = list(progress(looked_ahead(count, PROTOCOL_STEPS), count, "Designing"))

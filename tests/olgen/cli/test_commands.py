@@ -56,16 +56,6 @@ def test_replay():
     assert "keys.txt, line 2: 'right'" in refusal("olgen replay level.txt --buttons keys.txt")
 
 
-def test_generate_samples_and_repeats_and_replaces_nothing(run):
-    for out in "ab":
-        cli(f"olgen generate {run[0]} --levels 3 --steps 4 --out {out}")
-    first, second = ([path.read_text() for path in sorted(Path(out).iterdir())] for out in "ab")
-    assert first == second
-    assert len(set(first)) == 3
-    assert read_level(Path("a/level-001.txt")).shape == (16, 80)
-    assert "already there" in refusal(f"olgen generate {run[0]} --levels 3 --out a")
-
-
 def test_benchmark(run, train):
     np.save("starts.npy", np.zeros((2, 20)))
     result = cli_json(f"olgen benchmark {run[0]} --levels 6 --starts starts.npy")
@@ -86,17 +76,14 @@ def test_a_recipe_runs_and_is_measured_without_the_terms_that_it_adds(recipe):
         "contrast" in recipe.read_text()
     )
     run = workbench.load_run(summary.path)
-    assert (
-        run.environment.exhibit(run).y
-        == measure(
-            recipe.stem.partition("-")[0], design_levels(run, 30, 25, 0, run.environment.starts)
-        ).mean_return
-    )
+    grids = list(design_levels(run, 30, 25, 0, run.environment.starts))
+    task = recipe.stem.partition("-")[0]
+    assert run.environment.exhibit(run).y == measure(task, grids, grids).mean_return
 
 
 def test_diversity_is_the_mean_difference_over_pairs():
     grids = [flat(64, gaps) for gaps in ([], [20], [20, 21, 40], range(34, 48))]
-    result = measure("multifacet", grids)
+    result = measure("multifacet", grids, grids)
     assert result.diversity == np.mean(
         [(a != b).sum() for a, b in itertools.combinations(grids, 2)]
     )

@@ -68,9 +68,10 @@ def test_every_kind_of_agent_trains_on_the_late_rewards(train, agent, options):
         assert row["terms/level_novelty"] != 0
 
 
-def test_sac_learns_to_beat_random(train):
+def test_gaussian_sac_learns_to_beat_random(train):
     options = {"env__steps": 20, "loggers__levels": False, "workers": 2, "lag": 4}
-    learned = train("olgen", "sac", 10_000, agent__warmup=1000, agent__update_every=4, **options)
+    gaussian = {"agent__policy": "gaussian", "agent__warmup": 1000, "agent__update_every": 4}
+    learned = train("olgen", "sac", 10_000, **gaussian, **options)
     chance = train("olgen", "random", 2000, **options)
     assert learned.recent_return > chance.recent_return + 2
 

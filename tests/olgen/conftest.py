@@ -1,0 +1,27 @@
+import pytest
+
+import workbench
+from workbench_olgen import Designer
+
+QUIET = {"workers": 0, "eval.every": 0, "loggers": {"progress": False, "levels": False}}
+
+
+@pytest.fixture(scope="session")
+def designer_run(tmp_path_factory):
+    """The main job, cut short."""
+    settings = QUIET | {"agent.update_every": 16, "agent.learning_rate": 0.01, "agent.gamma": 0}
+    out = tmp_path_factory.mktemp("designer")
+    return workbench.run("olgen", "sac", 5000, out=out, settings=settings).path
+
+
+@pytest.fixture(scope="session")
+def designer(designer_run):
+    return Designer(designer_run)
+
+
+@pytest.fixture(scope="session")
+def gaussian_run(tmp_path_factory):
+    """An untrained run with no repertoire."""
+    settings = QUIET | {"agent.policy": "gaussian", "agent.hidden": [8]}
+    out = tmp_path_factory.mktemp("gaussian")
+    return workbench.run("olgen", "sac", 1, out=out, settings=settings).path

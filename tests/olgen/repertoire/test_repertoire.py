@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import workbench
+from levels import flat
+from workbench import UserError
+from workbench_olgen.decoders.blocks import are_clean
+from workbench_olgen.decoders.decoder import Decoder, load_decoder, random_latents
+from workbench_olgen.repertoire import repertoire as building
+from workbench_olgen.repertoire import search
+from workbench_olgen.repertoire.playtest import playtest
+from workbench_olgen.repertoire.repertoire import Repertoire, repertoire_of
+from workbench_olgen.scoring.content import CONTENT
+from workbench_olgen.scoring.variety import cell_distances, split_segments
+
+
+@pytest.fixture
+def small(monkeypatch):
+    monkeypatch.setattr(building, "MOST_SEGMENTS", 60)
+    monkeypatch.setattr(building, "PASSES", 2)
+    monkeypatch.setitem(search._ROUND_SIZES, "columns", 60)
+    np.save("starts.npy", load_decoder().playable_starts()[:4])
+
+
+def test_the_shipped_one_is_the_bundled_decoders_and_is_distinct_clean_and_rich(monkeypatch):
+    monkeypatch.delattr(building, "build")
+    decoder = load_decoder()
+    shipped = repertoire_of(decoder)
+    tiles = shipped.tiles[: shipped.size]
+    assert (split_segments(decoder.decode(shipped.latents)) == shipped.tiles).all()
+    assert (cell_distances(tiles, tiles) + 256 * np.eye(len(tiles))).min() > 8
+    assert are_clean(tiles, decoder.blocks).all()
+    by_chance = split_segments(decoder.decode(random_latents(np.random.default_rng(0), 3000)))
+    by_chance = by_chance[are_clean(by_chance, decoder.blocks)]
+    for rare in ("cannons", "power_ups"):
+        assert (CONTENT[rare](tiles) > 0).mean() > 1.5 * (CONTENT[rare](by_chance) > 0).mean()
+
+
+def test_the_playtest_drops_what_the_runner_fails_and_learns_the_usual_height():
+    high, impassable = flat(16), flat(16, range(1, 15))
+    high[12:, 2:] = ord("X")
+    tiles = np.array([*[flat(16)] * 6, high, impassable])
+    passed, paths = playtest(tiles, len(tiles), 3, np.random.default_rng(0), lambda: None)
+    assert passed[:7].sum() >= 6
+    assert not passed[7]
+    assert paths[0, 6, 8:].mean() > paths[0, :6, 8:].mean() + 1
+
+
+def test_another_decoder_gets_its_own_which_the_checkpoint_keeps(small, train, monkeypatch):
+    summary = train("olgen", "sac", 20, env__starts="starts.npy", loggers__levels=False)
+    built = workbench.load_run(summary.path).environment.repertoire
+    assert 16 <= built.size <= 60
+    assert (built.latents[built.size :] == np.load("starts.npy")).all()
+    Path("starts.npy").unlink()
+    monkeypatch.delattr(building, "build")
+    assert workbench.resume(summary.path, 60).episodes == 1
+
+
+def test_a_decoder_with_too_few_segments_is_refused(small, monkeypatch):
+    decoder = load_decoder()
+    decoder.starts = np.load("starts.npy")
+    monkeypatch.setattr(Decoder, "decode", lambda _, z: np.tile(flat(16), len(np.atleast_2d(z))))
+    with pytest.raises(UserError, match=r"only \d distinct.*agent.policy=gaussian"):
+        repertoire_of(decoder)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda state: {"size": len(state["tiles"]) + 1},
+        lambda state: {"tiles": state["tiles"][:, :14]},
+        lambda state: {"tiles": 0 * state["tiles"]},
+        lambda state: {"paths": state["paths"][:, :5]},
+        lambda state: {"latents": None},
+    ],
+)
+def test_a_damaged_one_never_reaches_compiled_code(damage):
+    state = repertoire_of(load_decoder()).state()
+    with pytest.raises(UserError, match="damaged"):
+        Repertoire.from_state(state | damage(state))

@@ -1,0 +1,72 @@
+"""What `--env olgen --agent sac` trains."""
+
+import json
+
+import pytest
+
+import workbench
+from helpers import rows
+from workbench_olgen.design.benchmark import measure
+from workbench_olgen.design.sampling import design_levels
+
+QUICK = {"loggers__levels": False, "env__steps": 8}
+
+
+def test_it_learns_to_beat_even_choices_from_its_repertoire_and_stays_varied(designer_run, train):
+    def measured(path):
+        grids = list(design_levels(workbench.load_run(path), 20, 25, 0))
+        return measure("multifacet", grids, grids)
+
+    learned, even = measured(designer_run), measured(train("olgen", "sac", 1, **QUICK).path)
+    assert learned.mean_return > even.mean_return + 5
+    assert learned.repeat_share < 0.1
+    assert learned.diversity_any_order > 400
+
+
+def test_its_spaces_are_those_of_the_task_and_its_actions_are_the_repertoires(designer_run):
+    run = workbench.load_run(designer_run)
+    observation, _ = run.make_env().reset(seed=0)
+    action = run.policy.act(observation, deterministic=False)
+    assert (observation.shape, action.shape) == ((100,), (20,))
+    assert None not in run.environment.repertoire.find(action)
+
+
+def test_workers_and_a_stop_in_mid_episode_change_no_bit(train):
+    options = QUICK | {"lag": 3, "horizon": 300, "agent__warmup": 50, "agent__update_every": 8}
+    straight = train("olgen", "sac", 300, **options)
+    resumed = workbench.resume(train("olgen", "sac", 203, **options).path, 300, workers=1)
+    assert straight.updates > 20
+    assert resumed.policy_sha256 == straight.policy_sha256
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"agent__policy": "gaussian"},
+        {"agent__target_entropy": -30},
+        {"agent__hidden": [8]},
+        {"env__padding": "start"},
+        {"frame_stack": 2},
+    ],
+    ids=json.dumps,
+)
+def test_a_setting_of_the_gaussian_policy_selects_that_policy(train, setting):
+    run = workbench.load_run(train("olgen", "sac", 1, **QUICK, **setting).path)
+    assert run.environment.repertoire is None
+    assert run.config["agent"]["target_entropy"] == setting.get("agent__target_entropy", -38)
+
+
+def test_a_warm_start_keeps_the_policy(designer_run, train):
+    started = train("olgen", "sac", 1, init_from=str(designer_run), **QUICK)
+    assert started.policy_sha256 == workbench.inspect(designer_run).policy_sha256
+
+
+@pytest.mark.parametrize("agent", ["sac", "random"])
+def test_variety_is_logged_with_each_evaluation_and_compared(train, agent):
+    summary = train("olgen", agent, 16, eval__every=8, eval__episodes=1, **QUICK)
+    evaluations = rows(summary.path, "eval")
+    assert len(evaluations) >= 2
+    for row in evaluations:
+        assert row["policy/kinds"] > 100
+        assert row["policy/repeat_share"] < 0.2
+    assert summary.policy_metrics["diversity_any_order"] > 400
