@@ -6,8 +6,9 @@ import pytest
 
 import workbench
 from helpers import ROOT
+from workbench.config.files import read_file
 from workbench.config.plan import make_plan
-from workbench.config.settings import nested, read_file
+from workbench.config.settings import nested
 from workbench.discovery.registry import installed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

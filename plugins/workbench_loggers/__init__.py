@@ -12,6 +12,7 @@ def register_loggers(register: Register) -> None:
         f"{__name__}.progress:Progress",
         help="A live bar on a terminal, and plain lines elsewhere.",
         default=True,
+        display=True,
     )
     register("jsonl", f"{__name__}.tables:JsonLines", help="Writes metrics.jsonl.", default=True)
     register("csv", f"{__name__}.tables:Csv", help="Writes metrics.csv.", default=True)

@@ -1,7 +1,6 @@
 import contextlib
 import re
 import tempfile
-import tomllib
 from pathlib import Path
 
 import pytest
@@ -9,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workbench import UserError
+from workbench.config.files import read_file
 from workbench.config.plan import make_plan
-from workbench.config.settings import nested, parse_assignment, read_file, to_toml
+from workbench.config.settings import nested, parse_assignment
+from workbench.config.syntax import parse_toml
 from workbench.core.quantities import parse_count, parse_duration
 from workbench.core.state import leaves
 from workbench.discovery.registry import installed
@@ -70,10 +71,12 @@ def test_any_file_is_planned_or_refused(suffix, pieces):
 @given(st.sampled_from([key for key, _ in leaves(plan().settings())]), VALUES)
 def test_any_value_of_any_setting_is_refused_or_survives_being_saved(key, value):
     try:
-        settings = plan(**{key: value}).settings()
+        first = plan(**{key: value})
     except UserError:
         return
-    assert make_plan(nested(tomllib.loads(to_toml(settings))), installed()).settings() == settings
+    assert repr(make_plan(nested(parse_toml(first.toml())), installed()).settings()) == repr(
+        first.settings()
+    )
 
 
 def test_durations():

@@ -1,14 +1,17 @@
 """A plan: every setting of a run checked and filled in, with the classes that they name."""
 
+import difflib
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
+from workbench.config.conversion import as_declared, to_settings, without_unset
+from workbench.config.files import to_toml
 from workbench.config.schema import Config
-from workbench.config.settings import Settings, merged, nested, plain
+from workbench.config.settings import Settings, merged, nested
 from workbench.core.errors import UserError
 from workbench.core.options import Options, explain, validated
 from workbench.discovery.registry import Registry
@@ -24,16 +27,21 @@ _SHORTEST_USUAL_PERIOD = 1000
 
 @dataclass(frozen=True)
 class Choice(Generic[Role]):
+    """A run's environment, agent or logger: its name, its class and its checked options."""
+
     name: str
     cls: type[Role]
     options: Options
 
-    def settings(self, secrets: bool = False) -> Settings:
-        return {"name": self.name, **_dumped(self.options, secrets)}
+    def settings(self) -> Settings:
+        """Its table, as a run's files hold it."""
+        return {"name": self.name, **to_settings(self.options)}
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A run's resolved configuration."""
+
     config: Config
     env: Choice[Environment]
     eval_env: Choice[Environment]
@@ -54,28 +62,31 @@ class Plan:
 
         With `secrets` they are not fit to be stored.
         """
-        return self.config.model_dump(mode="json") | {
+        return self._settings(Options.model_dump if secrets else to_settings)
+
+    def toml(self) -> str:
+        """The text of a file that repeats the run."""
+        return to_toml(self._settings(lambda options: without_unset(options, to_settings(options))))
+
+    def _settings(self, dump: Callable[[Options], Settings]) -> Settings:
+        return dump(self.config) | {
             "preset": False,
-            "env": self.env.settings(secrets),
-            "agent": self.agent.settings(secrets),
+            "env": {"name": self.env.name, **dump(self.env.options)},
+            "agent": {"name": self.agent.name, **dump(self.agent.options)},
             "loggers": {
-                name: _dumped(logger.options, secrets) if logger else False
+                name: dump(logger.options) if logger else False
                 for name, logger in self.loggers.items()
             },
         }
 
 
-def _dumped(options: Options, secrets: bool) -> Settings:
-    return dict(plain(options.model_dump()) if secrets else options.model_dump(mode="json"))
-
-
 def make_plan(given: Settings, registry: Registry) -> Plan:
     """Lay the given settings over the presets and the defaults."""
-    if not {"env", "agent", "budget"} <= given.keys():
-        # Perhaps it is only misspelt.
-        host_config({"budget": 1} | given)
+    # First, because a misspelt key explains a missing one.
+    uses_presets = host_config({"budget": 1} | given).preset
+    given = with_env_resolved(given, registry)
     env_name, agent_name = _name(given, "env"), _name(given, "agent")
-    presets = registry.presets_for(env_name, agent_name) if given.get("preset", True) else []
+    presets = registry.presets_for(env_name, agent_name) if uses_presets else []
     presets = [each for each in presets if each.when is None or each.when(given)]
     defaults = {name: True for name, each in registry.of_kind("loggers").items() if each.default}
     settings = merged({"loggers": defaults}, *(nested(p.settings) for p in presets), given)
@@ -94,10 +105,22 @@ def make_plan(given: Settings, registry: Registry) -> Plan:
     )
 
 
+def with_env_resolved(settings: Settings, registry: Registry) -> Settings:
+    """With the environment's name in its full form, as its plugin gives it."""
+    env = settings.get("env")
+    if not (isinstance(env, dict) and isinstance(name := env.get("name"), str)):
+        return settings
+    try:
+        resolve = getattr(registry.find("envs", name).load(), "resolve_name", None)
+    except UserError:
+        return settings  # choosing the environment will say what is wrong
+    return settings | {"env": env | {"name": resolve(name)}} if resolve else settings
+
+
 def host_config(settings: Settings) -> Config:
     own = {key: value for key, value in settings.items() if key not in _TABLES}
     try:
-        return Config.model_validate(own)
+        return Config.model_validate(as_declared(Config, own))
     except ValidationError as error:
         raise UserError(explain(error, Config, also_known=_TABLES)) from None
 
@@ -140,7 +163,7 @@ def _choose(
             f"'{name}' from {component.source} is not a complete workbench.{role.__name__}"
             + (f": it lacks {missing}." if missing else ".")
         )
-    return Choice(name, cls, validated(cls.Options, values, prefix))
+    return Choice(name, cls, validated(cls.Options, as_declared(cls.Options, values), prefix))
 
 
 def _choose_loggers(table: Any, registry: Registry) -> dict[str, Choice[Logger] | None]:
@@ -149,7 +172,9 @@ def _choose_loggers(table: Any, registry: Registry) -> dict[str, Choice[Logger] 
     loggers: dict[str, Choice[Logger] | None] = {}
     for name, values in table.items():
         if values is False:
-            registry.find("loggers", name)
+            # One that is not installed is off already, unless this is a misspelling.
+            if difflib.get_close_matches(name, registry.of_kind("loggers")):
+                registry.find("loggers", name)
             loggers[name] = None
         elif isinstance(values, dict | bool | None):
             options = values if isinstance(values, dict) else {}

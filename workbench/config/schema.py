@@ -5,11 +5,14 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from workbench.core.options import Count, Duration, FilePath, NeedsTrust, Options
+from workbench.core.quantities import split_counts
 
 
 class Wrapper(Options):
+    """A Gymnasium wrapper and its arguments."""
+
     name: str = Field(description="A class in gymnasium.wrappers, or module:Class.")
-    kwargs: dict[str, Any] = Field({}, description="Its arguments after the environment.")
+    kwargs: dict[str, Any] = Field({}, description="Keyword arguments of its constructor.")
 
     @model_validator(mode="before")
     @classmethod
@@ -18,26 +21,38 @@ class Wrapper(Options):
 
 
 class Normalize(Options):
+    """Normalisation by running statistics."""
+
     observations: bool | None = Field(
         None,
-        description="Standardise observations by running statistics; unset, the agent chooses.",
+        description="Normalise observations by running statistics; unset, the agent chooses.",
     )
     rewards: bool = Field(
-        False, description="Divide the rewards of off- and on-policy agents by the return's spread."
+        False,
+        description="Scale rewards by the running standard deviation of the discounted return, "
+        "for off- and on-policy agents.",
     )
 
 
 class Evaluation(Options):
+    """When and how the policy is evaluated."""
+
     every: Count | None = Field(
         None, description="Steps between evaluations; 0 is never; unset, a tenth of the horizon."
     )
-    episodes: Count = Field(10, ge=1, description="Episodes an evaluation; tasks, for meta agents.")
-    sample: bool = Field(False, description="Sample actions instead of taking the likeliest.")
-    seed: Count | None = Field(None, description="Seed of its episodes; unset, the run's seed.")
+    episodes: Count = Field(10, ge=1, description="Evaluation episodes; tasks, for meta agents.")
+    sample: bool = Field(
+        False, description="Evaluate the stochastic policy, not the deterministic one."
+    )
+    seed: Count | None = Field(
+        None, description="Seed of the evaluation episodes; unset, the run's seed."
+    )
     env: dict[str, Any] = Field({}, description="Environment options that differ in evaluation.")
 
 
 class Checkpoints(Options):
+    """When checkpoints are saved."""
+
     every: Count | None = Field(
         None, description="Steps between checkpoints; 0 is never; unset, a tenth of the horizon."
     )
@@ -48,48 +63,64 @@ class Checkpoints(Options):
     @field_validator("at", mode="before")
     @classmethod
     def _from_text(cls, value: Any) -> Any:
-        return value if isinstance(value, list) else str(value).split(",")
+        return value if isinstance(value, list) else split_counts(str(value))
 
 
 class Config(Options):
-    budget: Count = Field(ge=1, description="Training steps of the environment.")
-    seed: Count = Field(0, description="Decides every random choice of the run.")
+    """The settings of a run that belong to no plugin."""
+
+    budget: Count = Field(ge=1, description="Total timesteps: environment steps to train for.")
+    seed: Count = Field(
+        0, description="Random seed, from which all of the run's generators derive."
+    )
     horizon: Count | None = Field(
-        None, ge=1, description="Steps over which schedules run; unset, the first budget."
+        None, ge=1, description="Steps over which schedules anneal; unset, the first budget."
     )
     preset: bool = Field(True, description="Start from the presets for this environment and agent.")
-    init_from: FilePath | None = Field(None, description="A checkpoint whose policy to start from.")
+    init_from: FilePath | None = Field(
+        None, description="Warm start: a checkpoint whose policy to start from."
+    )
 
     target_return: float | None = Field(
         None, description="Stop once a full window of training episodes has this mean return."
     )
-    window: Count = Field(100, ge=1, description="Training episodes in the recent return.")
+    window: Count = Field(
+        100, ge=1, description="Training episodes in the moving average of the return."
+    )
     max_episodes: Count | None = Field(None, ge=1, description="Stop after this many episodes.")
     time_limit: Duration | None = Field(
-        None, gt=0, description="Stop after this long, counted from each start or resume."
+        None, gt=0, description="Wall-clock limit, counted from each start or resume."
     )
 
     num_envs: Count = Field(
-        1, ge=1, le=4096, description="Environments that an off- or on-policy agent steps at once."
+        1,
+        ge=1,
+        le=4096,
+        description="Number of parallel environments, for off- and on-policy agents.",
     )
     vector: Literal["inline", "subprocess"] = Field(
-        "inline", description="Whether each of those environments gets a process."
+        "inline", description="Vectorisation: all in this process, or a subprocess each."
     )
     wrappers: list[Wrapper] = Field([], description="Gymnasium wrappers, the innermost first.")
-    frame_stack: Count = Field(1, ge=1, le=256, description="Observations seen at once.")
+    frame_stack: Count = Field(
+        1,
+        ge=1,
+        le=256,
+        description="Frame stacking: how many of the latest observations the policy sees.",
+    )
     action_limit: float | None = Field(
-        None, gt=0, description="Narrows the bounds of continuous actions to plus or minus this."
+        None, gt=0, description="Clip the bounds of continuous actions to plus or minus this."
     )
     episode_limit: Count = Field(
         10_000,
         ge=1,
-        description="Cuts whole episodes of an environment that declares no time limit.",
+        description="Maximum length of a whole episode, if the environment has no time limit.",
     )
 
     workers: Count | None = Field(
         None,
         le=1024,
-        description="Jobs beside the learner; 0 is inline; unset, one a core up to 8.",
+        description="Worker processes; 0 runs jobs in the learner; unset, one a core up to 8.",
     )
     executor: Literal["local", "ray"] = Field(
         "local", description="Where jobs run: in processes here, or on a Ray cluster."
@@ -101,16 +132,16 @@ class Config(Options):
         16,
         description="Episodes by which late rewards trail an off-policy agent; 0 waits for each.",
     )
-    job_timeout: Duration = Field(
-        600.0, description="Time after which a worker counts as hung; 0 is never."
-    )
+    job_timeout: Duration = Field(600.0, description="Timeout of a worker's job; 0 is none.")
     threads: Count = Field(1, ge=1, le=1024, description="Threads for torch and BLAS.")
     device: str = Field(
         "cpu",
         pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$",
-        description="Where networks learn: cpu, cuda, cuda:N, mps or auto.",
+        description="Torch device for training: cpu, cuda, cuda:N, mps or auto.",
     )
-    log_every: Count = Field(1000, ge=1, description="Steps between rows of training metrics.")
+    log_every: Count = Field(
+        1000, ge=1, description="Logging interval: steps between rows of training metrics."
+    )
 
     normalize: Normalize = Normalize()
     eval: Evaluation = Evaluation()

@@ -54,6 +54,8 @@ def register_from_script(
 
 
 class _FromScript(Environment):
+    """A factory around a script's Gymnasium environment, class or function."""
+
     source: ClassVar[list[Any]]  # in a list, so that a function is not taken for a method
 
     def make(self, purpose: Purpose, render_mode: str | None = None) -> Env:

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import traceback
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -41,9 +42,12 @@ def import_extra(module: str, extra: str) -> ModuleType:
         ) from error
 
 
-def describe(error: BaseException) -> str:
-    """An exception in one line."""
+def describe(error: BaseException, located: bool = False) -> str:
+    """An exception in one line, and if `located`, with the place where it was raised."""
     text = " ".join(str(error).split())
     if isinstance(error, UserError | RunError):
         return text
-    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+    text = f"{type(error).__name__}: {text}" if text else type(error).__name__
+    if located and (frames := traceback.extract_tb(error.__traceback__)):
+        return f"{text} ({frames[-1].filename}, line {frames[-1].lineno}, in {frames[-1].name})"
+    return text

@@ -1,6 +1,7 @@
 """Typed options: the one source of validation, `workbench info` and the tables in the docs."""
 
 import inspect
+import typing
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -9,16 +10,17 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from pydantic.fields import FieldInfo
 
 from workbench.core.errors import UserError, did_you_mean
+from workbench.core.paths import user_path
 from workbench.core.quantities import parse_count, parse_duration
 
 Count = Annotated[int, BeforeValidator(parse_count)]
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 # Absolute, so that the saved configuration works from any folder.
-FilePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+FilePath = Annotated[Path, AfterValidator(lambda path: user_path(path).absolute())]
 
 
 class NeedsTrust:
-    """Marks an option that names code, a URL or a command: `Annotated[str, NeedsTrust]`.
+    """Marks an option that names code, a URL, a command or a file: `Annotated[str, NeedsTrust]`.
 
     A value that comes from a checkpoint is used only if the user gives it again or trusts the file.
     """
@@ -36,7 +38,11 @@ class Options(BaseModel):
     """
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        ser_json_inf_nan="constants",
     )
 
 
@@ -80,3 +86,23 @@ def fields(
             if not tables:
                 continue
         yield prefix + name, field
+
+
+def declarations(field: FieldInfo) -> list[Any]:
+    """Every type and marker in an option's annotation, however deep in unions and containers."""
+    found = [field.annotation, *field.metadata]
+    for each in found:
+        if typing.get_origin(each) is not typing.Literal:
+            found += typing.get_args(each)
+    return found
+
+
+def takes_anything(field: FieldInfo, _seen: tuple[type, ...] = ()) -> bool:
+    """Whether some part of an option has no declared type, as in `dict[str, Any]`."""
+    for each in declarations(field):
+        if any(each is untyped for untyped in (Any, object, dict, list, tuple)):
+            return True
+        is_table = isinstance(each, type) and issubclass(each, BaseModel) and each not in _seen
+        if is_table and any(takes_anything(f, (*_seen, each)) for f in each.model_fields.values()):
+            return True
+    return False

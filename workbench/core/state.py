@@ -1,16 +1,15 @@
-"""State: what a component needs to go on exactly where it was."""
+"""State: what a component needs to resume exactly where it was."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 # Nested dicts with text keys, whose leaves are numeric arrays or JSON values.
 State: TypeAlias = dict[str, Any]
+
+_PIECE_BYTES = 16 << 20
 
 
 def numbered(states: list[State]) -> State:
@@ -24,6 +23,7 @@ def in_order(state: State) -> list[State]:
 
 
 def leaves(state: State, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value that is not a dict, by its dotted key, in the order of the keys."""
     for key, value in sorted(state.items()):
         if isinstance(value, dict):
             yield from leaves(value, f"{prefix}{key}.")
@@ -31,11 +31,10 @@ def leaves(state: State, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield prefix + key, value
 
 
-def sha256(state: State) -> str:
-    digest = hashlib.sha256()
-    for name, value in leaves(state):
-        if isinstance(value, np.ndarray):
-            digest.update(f"{name} {value.dtype.str} {value.shape}".encode() + value.tobytes())
-        else:
-            digest.update(f"{name} {json.dumps(value)}".encode())
-    return digest.hexdigest()
+def copy_rows(destination: Array, source: Any) -> None:
+    """Copy an array, or one that is still in its file, with no second copy of it in memory."""
+    if destination.shape != source.shape:
+        raise ValueError(f"an array has the shape {source.shape}, and not {destination.shape}")
+    rows = max(1, _PIECE_BYTES * len(destination) // max(1, destination.nbytes))
+    for first in range(0, len(destination), rows):
+        destination[first : first + rows] = source[first : first + rows]

@@ -17,11 +17,26 @@ _hookspec = pluggy.HookspecMarker("workbench")
 
 
 class Register(Protocol):
-    def __call__(self, name: str, target: Any, *, help: str = "", default: bool = False) -> None:
-        """A default logger is on in every run. The default environment takes unknown names."""
+    """Registers one environment, agent, logger or command."""
+
+    def __call__(
+        self,
+        name: str,
+        target: Any,
+        *,
+        help: str = "",
+        default: bool = False,
+        display: bool = False,
+    ) -> None:
+        """A default logger is on in every run. The default environment takes unknown names.
+
+        A `display` is a logger that draws on the terminal. Sweeps and tuning switch it off.
+        """
 
 
 class RegisterPreset(Protocol):
+    """Registers tuned default settings."""
+
     def __call__(
         self,
         settings: Mapping[str, Any],
@@ -39,6 +54,8 @@ class RegisterPreset(Protocol):
 
 
 class RegisterExtension(Protocol):
+    """Registers an object at another plugin's extension point."""
+
     def __call__(self, point: str, name: str, target: Any, *, help: str = "") -> None:
         """`point` is named by the plugin that is extended, as in "olgen.terms"."""
 

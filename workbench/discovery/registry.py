@@ -33,12 +33,21 @@ def import_target(target: str) -> Any:
 
 @dataclass(frozen=True)
 class Component:
+    """Something that a plugin has registered under a name."""
+
     kind: str  # one of KINDS, or an extension point
     name: str
     target: Any
     source: str
     help: str = ""
     default: bool = False
+    display: bool = False
+
+    @property
+    def package(self) -> str:
+        """The import package that defines it."""
+        module = self.target if isinstance(self.target, str) else self.target.__module__
+        return module.replace(":", ".").partition(".")[0]
 
     def load(self) -> Any:
         return import_target(self.target) if isinstance(self.target, str) else self.target
@@ -46,6 +55,8 @@ class Component:
 
 @dataclass(frozen=True)
 class Preset:
+    """Tuned default settings, and the runs that they apply to."""
+
     settings: Mapping[str, Any]
     env: str | None
     agent: str | None
@@ -54,6 +65,8 @@ class Preset:
 
 @dataclass
 class Registry:
+    """All that the installed plugins, and perhaps a script, have registered."""
+
     components: dict[tuple[str, str], Component] = field(default_factory=dict)
     presets: list[Preset] = field(default_factory=list)
     packages: set[str] = field(default_factory=set)  # the import packages of the plugins
@@ -64,6 +77,10 @@ class Registry:
 
     def loaders(self, kind: str) -> dict[str, Callable[[], Any]]:
         return {name: component.load for name, component in self.of_kind(kind).items()}
+
+    def displays_off(self) -> dict[str, bool]:
+        """A `loggers` table that switches off whatever draws on the terminal."""
+        return {name: False for name, each in self.of_kind("loggers").items() if each.display}
 
     def find(self, kind: str, name: str) -> Component:
         known = self.of_kind(kind)
@@ -136,10 +153,10 @@ def _registrations(plugin: Any, source: str) -> tuple[list[Component], list[Pres
     components: list[Component] = []
     presets: list[Preset] = []
 
-    def add(kind: str, name: str, target: Any, *, help: str = "", default: bool = False) -> None:
+    def add(kind: str, name: str, target: Any, *, help: str = "", **flags: bool) -> None:
         if not isinstance(name, str):
             raise TypeError(f"a component's name must be text, not {name!r}")
-        components.append(Component(kind, name, target, source, help, default))
+        components.append(Component(kind, name, target, source, help, **flags))
 
     def add_preset(
         settings: Mapping[str, Any],

@@ -69,7 +69,7 @@ def open_checkpoint(
         settings = merged(stored, given)
         config, choice = host_config(settings), choose_agent(settings, registry)
         if not trust:
-            trusting.check(trusting.option_risks(choice.options, "agent."), given, registry)
+            trusting.check_agent(choice, given, registry)
         agent, actor = make_agent(
             choice,
             config,
@@ -155,9 +155,9 @@ def _env_builder(
     changes.pop("name", None)
     settings = merged(loaded.settings, {"env": changes})
     choice = choose_env(settings, registry)
-    if not trust:
-        trusting.check(trusting.env_risks(loaded.config, choice), given, registry)
     assets = loaded.checkpoint.assets if choice.name == loaded.checkpoint.summary.env else None
+    if not trust:
+        trusting.check_env(loaded.config, choice, assets, given, registry)
     return EnvBuilder(
         make_factory(choice, assets, registry, cleanup, needs_rewards), loaded.config, "eval"
     )
