@@ -13,7 +13,7 @@ import workbench
 from toys import AnySpaces, Fixed, Still, spy
 from workbench import RunError, UserError
 from workbench.acting.observations import ObservationCodec
-from workbench.core.state import sha256
+from workbench.core.checksum import sha256
 from workbench.storage.checkpoint import Checkpoint
 from workbench.testing import Match
 
@@ -77,7 +77,9 @@ def test_a_policy_stored_without_bounds_keeps_its_scaling(train):
     (agent, batches), env = spy(Echo), Fixed(BOARD, np.ones((4, 4)))
     path = Path(train(env, agent, 2, agent__warmup=2).path, "checkpoints/last.h5")
     assert workbench.load_policy(path, agent=agent).act(env.observation) == [1]
-    stored = Checkpoint.read(path, training=True)
+    stored = replace(
+        Checkpoint.read(path), training=workbench.read_state(path, "checkpoint")["training"]
+    )
     del stored.policy["bounds"]
     replace(stored, summary=replace(stored.summary, policy_sha256=sha256(stored.policy))).write(
         path

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
-
 from gymnasium.wrappers import TransformObservation
 
 import workbench

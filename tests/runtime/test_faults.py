@@ -100,7 +100,7 @@ def test_a_kill_during_a_save_leaves_the_previous_checkpoint():
 
 
 def test_a_run_with_no_checkpoint_yet_resumes_from_the_start(train):
-    summary = train("CartPole-v1", "ppo", 300)
+    summary = train("CartPole-v1", "ppo", 300, checkpoint__every=0)
     before = rows(summary.path)
     Path(summary.path, "checkpoints/last.h5").unlink()
     assert workbench.inspect(summary.path).status == "interrupted"

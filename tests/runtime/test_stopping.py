@@ -11,7 +11,7 @@ from PIL import Image
 
 import workbench
 from helpers import SMALL, cli, rows
-from toys import Counter
+from toys import Counter, spy
 from workbench import UserError
 
 
@@ -84,9 +84,13 @@ def test_max_episodes_stops_a_run(train):
 def test_wrappers_go_on_in_order_and_evaluation_has_its_own_settings(train):
     wrappers = ["toys:Doubled", {"name": "ClipReward", "kwargs": {"max_reward": 1.5}}]
     evaluation = {"every": 6, "env": {"kwargs": {"length": 10}}}
-    summary = train("toys:Counter-v0", "random", 6, wrappers=wrappers, eval=evaluation)
-    assert rows(summary.path, "episode")[0]["return"] == 4.5
-    assert summary.eval_return == 15
+    agent, batches = spy()
+    summary = train(
+        "toys:Counter-v0", agent, 6, wrappers=wrappers, eval=evaluation, agent__warmup=3
+    )
+    assert set(batches[0].rewards) == {1.5}
+    assert rows(summary.path, "episode")[0]["return"] == 3
+    assert summary.eval_return == 10
 
 
 def test_evaluation_ends_in_an_environment_with_no_time_limit(train):

@@ -11,6 +11,7 @@ from hypothesis.extra import numpy as arrays
 import workbench
 from helpers import SMALL, cli_json, refusal
 from workbench import UserError, read_state, write_state
+from workbench.core.checksum import sha256
 
 KEYS = st.text(st.characters(codec="utf-8"), min_size=1, max_size=5) | st.sampled_from(
     [".", "@json"]
@@ -35,7 +36,7 @@ def test_any_state_comes_back_as_it_was(state):
         write_state(f"{folder}/state.h5", "thing", state)
         back = read_state(f"{folder}/state.h5", "thing")
     np.testing.assert_equal(back, state)
-    assert workbench.state.sha256(back) == workbench.state.sha256(state)
+    assert sha256(back) == sha256(state)
 
 
 def test_a_failed_write_keeps_the_old_file():

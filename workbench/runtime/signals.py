@@ -1,4 +1,4 @@
-"""Turning Ctrl-C and SIGTERM into a request to stop."""
+"""Turning Ctrl-C, SIGTERM and a closed terminal into a request to stop."""
 
 import signal
 import threading
@@ -10,6 +10,8 @@ from types import FrameType
 
 from workbench.storage.checkpoint import Summary
 
+# Windows has no SIGHUP, and only Windows has SIGBREAK.
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 # Tools such as `timeout` signal the process and then its group, which is one request and not two.
 _SAME_REQUEST_SECONDS = 1.0
 
@@ -24,6 +26,8 @@ class Interrupted(KeyboardInterrupt):
 
 @dataclass
 class StopRequest:
+    """The first signal that arrived, if any, and when."""
+
     signal_number: int = 0
     time: float = 0.0
 
@@ -31,19 +35,24 @@ class StopRequest:
 @contextmanager
 def catching_signals() -> Iterator[StopRequest]:
     """The first signal is only noted. A second one stops at once, without saving."""
-    request = StopRequest()
+    request, hangup = StopRequest(), getattr(signal, "SIGHUP", None)
 
     def note(number: int, frame: FrameType | None) -> None:
         if not request.signal_number:
             request.signal_number, request.time = number, time.monotonic()
-        elif time.monotonic() - request.time > _SAME_REQUEST_SECONDS:
+        # To close the terminal on a run that is saving is no request to drop the save.
+        elif number != hangup and time.monotonic() - request.time > _SAME_REQUEST_SECONDS:
             raise KeyboardInterrupt
 
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    numbers = [getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)]
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
+    elif hangup and signal.getsignal(hangup) == signal.SIG_IGN:
+        numbers.remove(hangup)  # under nohup
     usual = {number: signal.signal(number, note) for number in numbers}
     try:
         yield request
     finally:
         for number, handler in usual.items():
-            signal.signal(number, handler)
+            # None stands for a handler that C code installed, which Python cannot put back.
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)

@@ -8,10 +8,13 @@ from dataclasses import dataclass, field, fields, replace
 from importlib import metadata
 from pathlib import Path
 
-from workbench.config.settings import Settings, read_file
-from workbench.core.errors import UserError, describe
-from workbench.core.state import State, sha256
-from workbench.storage.hdf5 import read_state, write_state
+from workbench.config.files import read_file
+from workbench.config.values import Settings, decoded, encoded
+from workbench.core.checksum import sha256
+from workbench.core.errors import describe
+from workbench.core.paths import user_path
+from workbench.core.state import State
+from workbench.storage.hdf5 import DamagedFileError, open_state, read_state, write_state
 from workbench.storage.run_folder import RunFolder
 
 _KIND = "checkpoint"
@@ -44,6 +47,8 @@ class Summary:
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A policy with all that is needed to use it, and perhaps to train it further."""
+
     summary: Summary
     config: Settings
     spaces: State
@@ -54,25 +59,37 @@ class Checkpoint:
     def write(self, path: Path) -> None:
         # Files are shared, and a run's own location is no part of it.
         summary = {key: value for key, value in vars(self.summary).items() if key != "path"}
-        write_state(path, _KIND, vars(self) | {"summary": summary, "versions": _versions()})
+        stored = {"summary": summary, "config": encoded(self.config), "versions": _versions()}
+        write_state(path, _KIND, vars(self) | stored)
 
     @classmethod
-    def read(cls, path: Path, training: bool = False) -> "Checkpoint":
-        """From a file, or from a run folder's last.h5."""
-        file = path
+    def read(cls, path: Path, learner: bool = False) -> "Checkpoint":
+        """From a file, or a run folder's last.h5. With `learner`, it has the agent's state too."""
+        file = path = user_path(path)
         if path.is_dir():
             RunFolder(path).check_holds_a_run()
             file = RunFolder(path).last
-        state = read_state(file, _KIND, skip=() if training else ("training",))
+        state = read_state(file, _KIND, skip=("training/loop" if learner else "training",))
+        return cls._from_state(state, file, path)
+
+    @classmethod
+    @contextmanager
+    def opened(cls, file: Path) -> Iterator["Checkpoint"]:
+        """With its training state. Replay stays in the file, so that it is in memory only once."""
+        with open_state(file, _KIND, lazy_group="/training/loop/replay") as state:
+            yield cls._from_state(state, file, file)
+
+    @classmethod
+    def _from_state(cls, state: State, file: Path, path: Path) -> "Checkpoint":
         with reporting_damage(file):
-            parts = {each.name: state.get(each.name) for each in fields(cls)}
-            if not all(isinstance(parts[name], dict) for name in parts if name != "training"):
+            parts = {each.name: state[each.name] for each in fields(cls) if each.name != "training"}
+            if not all(isinstance(part, dict) for part in parts.values()):
                 raise ValueError("a part is missing")
-            summary = Summary(**state["summary"], path=str(path))
-            if summary.policy_sha256 != sha256(state["policy"]):
+            parts["summary"] = Summary(**state["summary"], path=str(path))
+            parts["config"] = decoded(state["config"])
+            if parts["summary"].policy_sha256 != sha256(state["policy"]):
                 raise ValueError("its policy does not match its checksum")
-            checkpoint = cls(summary, *(state[name] for name in list(parts)[1:-1]))
-            return replace(checkpoint, training=state.get("training"))
+            return cls(**parts, training=state.get("training"))
 
 
 @contextmanager
@@ -81,14 +98,14 @@ def reporting_damage(path: Path) -> Iterator[None]:
     try:
         yield
     except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
-        raise UserError(
+        raise DamagedFileError(
             f"{path} is damaged, or does not fit the installed plugins ({describe(error)})."
         ) from error
 
 
 def inspect(path: str | Path) -> Summary:
     """The summary of a checkpoint, or of a run as of its last save. It builds nothing."""
-    folder = RunFolder(Path(path))
+    folder = RunFolder(user_path(path))
     if not folder.path.is_dir():
         return Checkpoint.read(folder.path).summary
     folder.check_holds_a_run()

@@ -1,9 +1,11 @@
 """States as HDF5 files. docs/checkpoints.md gives the layout."""
 
+import functools
 import io
 import json
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -12,6 +14,7 @@ import h5py
 import numpy as np
 
 from workbench.core.errors import UserError, describe
+from workbench.core.paths import user_path
 from workbench.core.state import Array, State
 from workbench.storage.atomic import replacing
 
@@ -23,9 +26,12 @@ _CHUNK_BYTES = 1 << 20
 _MAX_DEPTH = 32
 MAX_BYTES = 64 << 30
 
+# Makes a block in which a read's errors become messages.
+_Reading = Callable[[], AbstractContextManager[None]]
 
-class _PatientFile(io.FileIO):
-    """Keeps a full disk's error for later, because HDF5 cannot close a file after seeing one."""
+
+class _DeferredErrorFile(io.FileIO):
+    """A file that keeps a full disk's error for later: HDF5 cannot close after seeing one."""
 
     failure: OSError | None = None
 
@@ -48,7 +54,7 @@ class _PatientFile(io.FileIO):
 
 def write_state(path: str | Path, kind: str, state: State) -> None:
     """Write a state atomically, with checksums. `kind` says what the file is, as in "decoder"."""
-    with replacing(Path(path)) as partial, _PatientFile(partial, "w+") as raw:
+    with replacing(user_path(path)) as partial, _DeferredErrorFile(partial, "w+") as raw:
         try:
             with h5py.File(raw, "w", libver=("v110", "v110")) as file:
                 file.attrs["kind"] = np.bytes_(kind)
@@ -65,20 +71,63 @@ def write_state(path: str | Path, kind: str, state: State) -> None:
 
 
 def read_state(path: str | Path, kind: str, skip: Collection[str] = ()) -> State:
-    """Read what `write_state` wrote, less the top-level groups in `skip`."""
-    path = Path(path)
+    """Read what `write_state` wrote, less the groups in `skip`, given as "a" or "a/b"."""
+    with open_state(user_path(path), kind, skip) as state:
+        return state
+
+
+@contextmanager
+def open_state(
+    path: Path, kind: str, skip: Collection[str] = (), lazy_group: str | None = None
+) -> Iterator[State]:
+    """As `read_state`, but arrays of two or more axes in `lazy_group` stay in the open file."""
     if not path.is_file():
         raise UserError(f"There is no {kind} at {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of {MAX_BYTES >> 30} GB for a {kind}.")
-    try:
-        with path.open("rb") as raw, h5py.File(raw, "r") as file:
+    with ExitStack() as files:
+        raw = files.enter_context(path.open("rb"))
+        with _reading(path, kind):
+            file = files.enter_context(h5py.File(raw, "r"))
             _check_header(file, path, kind)
-            return _Reader(file.id.get_filesize()).group(file, 0, skip)
+            reader = _Reader(
+                file.id.get_filesize(), lazy_group, functools.partial(_reading, path, kind)
+            )
+            state = reader.group(file, 0, skip)
+        yield state
+
+
+class DamagedFileError(UserError):
+    """A state file is cut short, fails a checksum, or is not what it should be."""
+
+
+class LazyArray:
+    """An array that is read from its file a slice at a time. See `copy_rows`."""
+
+    def __init__(self, dataset: Any, reading: _Reading) -> None:
+        self._dataset, self._reading = dataset, reading
+        self.shape, self.dtype = dataset.shape, dataset.dtype
+
+    def __len__(self) -> int:
+        return int(self.shape[0])
+
+    def __getitem__(self, rows: Any) -> Array:
+        with self._reading():
+            return np.asarray(self._dataset[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self[()], dtype)
+
+
+@contextmanager
+def _reading(path: Path, kind: str) -> Iterator[None]:
+    try:
+        yield
     except MemoryError as error:
         raise UserError(f"{path} does not fit in memory.") from error
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, OverflowError) as error:
-        raise UserError(f"{path} is damaged or is not a {kind} ({describe(error)}).") from error
+        cause = describe(error)
+        raise DamagedFileError(f"{path} is damaged or is not a {kind} ({cause}).") from error
 
 
 def _has_arrays(value: Any) -> bool:
@@ -136,13 +185,13 @@ def _check_header(file: h5py.File, path: Path, kind: str) -> None:
 
 
 class _Reader:
-    """Reads no other file, and no more bytes than the file holds."""
+    """A reader of groups that opens no other file, and takes no more bytes than this one holds."""
 
-    def __init__(self, file_bytes: int) -> None:
-        self._bytes_left = file_bytes
+    def __init__(self, file_bytes: int, lazy_group: str | None, reading: _Reading) -> None:
+        self._bytes_left, self._lazy_group, self._reading = file_bytes, lazy_group, reading
         self._seen: set[Any] = set()
 
-    def group(self, group: h5py.Group, depth: int, skip: Collection[str] = ()) -> State:
+    def group(self, group: h5py.Group, depth: int, skip: Collection[str]) -> State:
         if depth > _MAX_DEPTH or group.id in self._seen:
             raise ValueError("its groups form a loop or are nested too deeply")
         self._seen.add(group.id)
@@ -150,18 +199,26 @@ class _Reader:
         for name in group:
             if not isinstance(group.get(name, getlink=True), h5py.HardLink):
                 raise ValueError(f"'{name}' is a link to another place or file")
-            if name in skip:
+            if f"{group.name}/{name}".lstrip("/") in skip:
                 continue
             item = group[name]
             if isinstance(item, h5py.Group):
-                state[unquote(name)] = self.group(item, depth + 1)
+                state[unquote(name)] = self.group(item, depth + 1, skip)
             elif name == _JSON:
                 state.update(json.loads(self._array(item).tobytes()))
+            elif group.name == self._lazy_group and len(getattr(item, "shape", ())) > 1:
+                self._check(item)
+                state[unquote(name)] = LazyArray(item, self._reading)
             else:
                 state[unquote(name)] = self._array(item)
         return state
 
     def _array(self, dataset: Any) -> Array:
+        self._check(dataset)
+        array = np.asarray(dataset[()])
+        return array.reshape(()) if "scalar" in dataset.attrs else array
+
+    def _check(self, dataset: Any) -> None:
         if not isinstance(dataset, h5py.Dataset) or dataset.dtype.kind not in _NUMERIC:
             raise ValueError(f"'{dataset.name}' is not a numeric array")
         if dataset.is_virtual or dataset.external:
@@ -175,5 +232,3 @@ class _Reader:
         # A sparse file can have any size, so the data must also have been written.
         if self._bytes_left < 0 or declared > dataset.id.get_storage_size():
             raise ValueError(f"'{dataset.name}' declares more data than the file holds")
-        array = np.asarray(dataset[()])
-        return array.reshape(()) if "scalar" in dataset.attrs else array

@@ -1,5 +1,6 @@
 """The run folder: what lies where, and the lock that keeps a second process out."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,11 +12,13 @@ from workbench.core.errors import UserError
 from workbench.storage.atomic import replacing
 
 # Long enough to outlast a reader's look at the lock.
-_LOCK_PATIENCE = 0.5
+_LOCK_TIMEOUT = 0.5
 
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The paths of a run's files."""
+
     path: Path
 
     @property
@@ -49,7 +52,20 @@ class RunFolder:
         return self.checkpoints / f"milestone-{percent:03d}.h5"
 
     def holds_a_run(self) -> bool:
-        return self.config.is_file() or self.last.is_file()
+        if self.last.is_file():
+            return True
+        if not (self.config.is_file() and self.checkpoints.is_dir()):
+            return False
+        # A user's own config.toml makes no run. Ours is resolved, and so has both of these.
+        return (
+            len(re.findall(rb"^(?:preset = false|horizon = )", self.config.read_bytes(), re.M)) > 1
+        )
+
+    def policy_checkpoints(self) -> list[Path]:
+        """All but last.h5: the step checkpoints from the newest, and then the others."""
+        steps = sorted(self.checkpoints.glob("step-*.h5"), key=lambda p: (len(p.name), p.name))
+        others = sorted(set(self.checkpoints.glob("[!.]*.h5")) - {self.last, *steps})
+        return [*reversed(steps), *others]
 
     def check_free(self) -> None:
         if self.holds_a_run():
@@ -57,21 +73,22 @@ class RunFolder:
                 f"{self.path} already holds a run. Go on with `workbench resume {self.path}`, "
                 "or choose another --out."
             )
-        if any(self.path.glob("metrics.*")) or any(self.checkpoints.glob("*.h5")):
-            raise UserError(
-                f"{self.path} holds files that a run would replace. Choose another --out."
-            )
+        taken = [*self.path.glob("metrics.*"), *self.checkpoints.glob("[!.]*.h5")]
+        taken += [path for path in (self.config, self.failure) if path.exists()]
+        if taken:
+            raise UserError(f"A run would replace {taken[0]}. Choose another --out.")
 
     def check_holds_a_run(self) -> None:
         if not self.holds_a_run():
-            raise UserError(f"There is no run in {self.path}.")
+            hint = f" Start one with `workbench run --config {self.config}`."
+            raise UserError(f"There is no run in {self.path}.{hint * self.config.is_file()}")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         lock = self._lock()
         try:
             self.checkpoints.mkdir(parents=True, exist_ok=True)
-            lock.acquire(timeout=_LOCK_PATIENCE)
+            lock.acquire(timeout=_LOCK_TIMEOUT)
         except filelock.Timeout as error:
             raise UserError(f"Another process is running in {self.path}.") from error
         except OSError as error:

@@ -5,6 +5,7 @@ from itertools import chain
 from pathlib import Path
 
 from workbench.core.errors import UserError, import_extra
+from workbench.core.paths import user_path
 from workbench.core.state import Array
 from workbench.storage.atomic import replacing
 
@@ -19,10 +20,11 @@ def check_video_path(path: Path) -> None:
 
 
 def write_video(path: str | Path, frames: Iterable[Array], fps: float) -> None:
-    """Write RGB frames of one size. The suffix, .gif or .mp4, picks the format."""
-    path, rest = Path(path), iter(frames)
+    """Write frames, each uint8 (height, width, 3). The suffix, .gif or .mp4, picks the format."""
+    path, rest = user_path(path), iter(frames)
     check_video_path(path)
-    first = next(rest)
+    if (first := next(rest, None)) is None:
+        raise UserError(f"There are no frames to write to {path}.")
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
         (_write_gif if path.suffix.lower() == ".gif" else _write_mp4)(partial, first, rest, fps)

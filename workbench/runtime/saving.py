@@ -1,0 +1,140 @@
+"""Taking a live run's state into checkpoints, and putting it back."""
+
+import logging
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from workbench.config.values import fingerprint
+from workbench.core.checksum import sha256
+from workbench.core.state import State
+from workbench.runtime.assembly import Assembly
+from workbench.storage.atomic import FileInUseError
+from workbench.storage.checkpoint import Checkpoint, Summary
+from workbench.storage.run_folder import RunFolder
+
+_log = logging.getLogger("workbench")
+
+
+@dataclass
+class SchedulerState:
+    """What the scheduler has done so far. Checkpoints store these fields by name."""
+
+    logged_at: int = 0
+    evaluated_at: int = 0
+    eval_return: float | None = None
+    best_return: float | None = None
+    first_return: float | None = None  # where the way to the target began
+    milestones: int = 0
+    policy_metrics: dict[str, float] = field(default_factory=dict)
+
+
+def status_after(stopped_by: str | None) -> str:
+    statuses = {None: "running", "target_return": "solved", "signal": "interrupted"}
+    return statuses.get(stopped_by, "finished")
+
+
+class Checkpointer:
+    """Writes a run's checkpoints, and restores the run from last.h5."""
+
+    def __init__(self, assembly: Assembly, folder: RunFolder) -> None:
+        self._assembly, self._context, self._folder = assembly, assembly.context, folder
+        self.schedule = SchedulerState()
+        self.saved_step: int | None = None
+        self.saved_time = time.monotonic()
+        # Of the loggers that are switched off too, since a later resume may switch them on.
+        self._logger_states: State = {}
+        self._saved_loggers = ""
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        context, training = self._context, checkpoint.training or {}
+        context.actor.load_state(checkpoint.policy)
+        context.agent.load_state(training["agent"])
+        context.agent.context.rng.bit_generator.state = training["agent_rng"]
+        context.stats.load_state(training["ledger"])
+        self._assembly.loop.load_state(training["loop"])
+        self.schedule = SchedulerState(**training["scheduler"])
+        self._logger_states = dict(training["loggers"])
+        for name, logger in context.stats.loggers.items():
+            if name in self._logger_states:
+                logger.load_state(self._logger_states[name])
+
+    def save_policy(self, path: Path) -> None:
+        _write_unless_in_use(self._checkpoint(None), path)
+
+    def save_progress(self) -> None:
+        """Write last.h5 of a run that goes on, and so can try again later."""
+        _write_unless_in_use(self._with_training(None), self._folder.last)
+        self.saved_time = time.monotonic()
+
+    def save_last(self, stopped_by: str | None = None) -> Summary:
+        """Write last.h5 of a run that stops. With no reason, it stops by a failure."""
+        checkpoint = self._with_training(stopped_by)
+        checkpoint.write(self._folder.last)
+        self.saved_step = checkpoint.summary.steps
+        self._saved_loggers = fingerprint([self._logger_states, checkpoint.summary.outputs])
+        return checkpoint.summary
+
+    def loggers_have_changed(self) -> bool:
+        """Since `save_last`."""
+        return fingerprint([self._gather_logger_states(), self._outputs()]) != self._saved_loggers
+
+    def _gather_logger_states(self) -> State:
+        loggers = self._context.stats.loggers
+        self._logger_states |= {name: logger.state() for name, logger in loggers.items()}
+        return self._logger_states
+
+    def _with_training(self, stopped_by: str | None) -> Checkpoint:
+        agent = self._context.agent
+        training = {
+            "agent": agent.state(),
+            "agent_rng": agent.context.rng.bit_generator.state,
+            "ledger": self._context.stats.state(),
+            "loop": self._assembly.loop.state(),
+            "scheduler": vars(self.schedule),
+            "loggers": self._gather_logger_states(),
+        }
+        return replace(self._checkpoint(stopped_by), training=training)
+
+    def _checkpoint(self, stopped_by: str | None) -> Checkpoint:
+        plan, stats, actor = self._assembly.plan, self._context.stats, self._context.actor
+        policy = actor.state()
+        summary = Summary(
+            path=str(self._folder.path),
+            env=plan.env.name,
+            agent=plan.agent.name,
+            budget=plan.config.budget,
+            status=status_after(stopped_by),
+            stopped_by=stopped_by,
+            steps=stats.steps,
+            updates=stats.updates,
+            episodes=stats.episodes,
+            seconds=stats.time,
+            recent_return=stats.recent_return,
+            eval_return=self.schedule.eval_return,
+            best_return=self.schedule.best_return,
+            policy_sha256=sha256(policy),
+            policy_metrics=self.schedule.policy_metrics,
+            outputs=self._outputs(),
+        )
+        assets = self._context.runner.env_builder.factory.assets()
+        return Checkpoint(summary, plan.settings(), actor.spaces.state(), policy, assets)
+
+    def _outputs(self) -> dict[str, str]:
+        root = self._folder.path
+        paths = {
+            label: Path(path)
+            for logger in self._context.stats.loggers.values()
+            for label, path in logger.outputs().items()
+        }
+        return {
+            label: (p.relative_to(root) if p.is_relative_to(root) else p.absolute()).as_posix()
+            for label, p in paths.items()
+        }
+
+
+def _write_unless_in_use(checkpoint: Checkpoint, path: Path) -> None:
+    try:
+        checkpoint.write(path)
+    except FileInUseError as error:
+        _log.warning("Warning: %s", error)
