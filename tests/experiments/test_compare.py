@@ -11,8 +11,8 @@ import pytest
 import workbench
 from helpers import cli
 from toys import Counter
-from workbench.experiments.comparing import write_csv
 from workbench.experiments.estimates import bootstrap_interval, interquartile_mean
+from workbench.experiments.groups import write_csv
 
 MARKUP = "<script>document.write('$^$ ran')</script>"
 

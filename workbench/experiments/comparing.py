@@ -1,23 +1,23 @@
 """Grouping runs by what differs between them, and summing each group up."""
 
-import csv
 import json
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from workbench.config.schema import PLACE_KEYS, RECORD_KEYS
-from workbench.config.settings import Settings
+from workbench.config.settings import Settings, flat
+from workbench.config.values import fingerprint
 from workbench.core.errors import UserError
-from workbench.core.state import leaves
+from workbench.core.paths import user_path
 from workbench.experiments.estimates import bootstrap_interval, interquartile_mean
+from workbench.experiments.groups import Group
 from workbench.experiments.metrics import find_runs
-from workbench.storage.checkpoint import Checkpoint, Summary, inspect
+from workbench.storage.checkpoint import Checkpoint, Summary, inspect, reporting_damage
 
 _NAMES = ("env.name", "agent.name")
 _IGNORED = (*PLACE_KEYS, *RECORD_KEYS, "seed", "preset", "horizon")
@@ -25,73 +25,50 @@ _IGNORED = (*PLACE_KEYS, *RECORD_KEYS, "seed", "preset", "horizon")
 _log = logging.getLogger("workbench")
 
 
-@dataclass(frozen=True)
-class Group:
-    """Runs that differ only in their seeds. A run's score is its latest evaluation.
-
-    `low` and `high` are a 95% bootstrap interval for `iqm`; one run has none.
-    """
-
-    label: str
-    settings: Settings  # those that set it apart
-    runs: list[str]
-    unfinished: int
-    scores: list[float]
-    iqm: float
-    low: float | None
-    high: float | None
-    steps: float  # the median of its runs, as is `seconds`
-    seconds: float
-
-
 def compare(*paths: str | Path, report: str | Path | None = None) -> list[Group]:
     """Group the runs in these folders, the best first, and write an HTML report if one is named."""
-    members: dict[str, list[Summary]] = defaultdict(list)
+    if report and Path(report).suffix.lower() not in (".html", ".htm", ""):
+        raise UserError(
+            f"The report is a web page, so its name must end in .html, unlike {report}."
+        )
+    members: dict[str, list[tuple[int, Summary]]] = defaultdict(list)
     for folder in find_runs(paths):
         try:
             summary = inspect(folder.path)
             if _score(summary) is None:
                 raise UserError("it has no return yet.")
-            members[_identity(Checkpoint.read(folder.path).config)].append(summary)
+            config = Checkpoint.read(folder.path).config
+            with reporting_damage(folder.last):
+                members[_identity(config)].append((config["seed"], summary))
         except UserError as error:
             _log.warning("Warning: %s is left out: %s", folder.path, error)
     if not members:
         raise UserError("None of these runs has a return to compare.")
     all_settings = [json.loads(identity) for identity in members]
     groups = [
-        _group(_distinction(settings, all_settings), summaries)
-        for settings, summaries in zip(all_settings, members.values(), strict=True)
+        _group(_distinction(settings, all_settings), _without_copies(runs))
+        for settings, runs in zip(all_settings, members.values(), strict=True)
     ]
     groups.sort(key=lambda group: -group.iqm)
     if report:
+        # Here, because matplotlib takes long to import.
         from workbench.experiments.report import write_report
 
-        write_report(groups, Path(report))
+        write_report(groups, user_path(report))
     return groups
 
 
-def write_csv(groups: Iterable[Group], path: Path) -> None:
-    def as_text(text: str) -> str:
-        return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
-
-    numbers = ("unfinished", "iqm", "low", "high", "steps", "seconds")
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        writer.writerow(["group", "runs", *numbers])
-        for group in groups:
-            row = [as_text(group.label), len(group.runs), *(getattr(group, n) for n in numbers)]
-            writer.writerow(row)
-
-
-def table_rows(groups: Iterable[Group]) -> list[list[str]]:
-    """A header, and a row of text for each group."""
-    rows = [["group", "runs", "interquartile mean", "95% interval", "steps", "seconds"]]
-    for group in groups:
-        runs = f"{len(group.runs)}" + (f" ({group.unfinished} unfinished)" * bool(group.unfinished))
-        interval = "" if group.low is None else f"{group.low:.2f} to {group.high:.2f}"
-        costs = (f"{cost:,.0f}" for cost in (group.steps, group.seconds))
-        rows.append([group.label, runs, f"{group.iqm:.2f}", interval, *costs])
-    return rows
+def _without_copies(runs: list[tuple[int, Summary]]) -> list[Summary]:
+    """Of runs with one seed, one that is behind another or has its policy is a copy of it."""
+    kept: dict[int, list[Summary]] = defaultdict(list)
+    for seed, run in sorted(runs, key=lambda each: -each[1].steps):
+        for other in kept[seed]:
+            if run.steps < other.steps or run.policy_sha256 == other.policy_sha256:
+                _log.warning("Warning: %s repeats %s, and counts once.", run.path, other.path)
+                break
+        else:
+            kept[seed].append(run)
+    return [run for seed, run in runs if run in kept[seed]]
 
 
 def _score(summary: Summary) -> float | None:
@@ -104,14 +81,14 @@ def _identity(config: Settings) -> str:
     kept["eval"] = {key: config["eval"][key] for key in ("env", "sample")}
     if config["horizon"] != config["budget"]:
         kept["horizon"] = config["horizon"]
-    return json.dumps(dict(leaves(kept)))
+    return fingerprint(dict(flat(kept)))
 
 
 def _distinction(own: Settings, everyones: list[Settings]) -> Settings:
     """Its agent, and what differs. Options that merely come with another agent are left out."""
 
     def differs(key: str, others: Iterable[dict[str, Any]]) -> bool:
-        return any(other.get(key) != own.get(key) for other in others)
+        return any(repr(other.get(key)) != repr(own.get(key)) for other in others)
 
     alike = [other for other in everyones if all(other[name] == own[name] for name in _NAMES)]
     always = {"agent.name", *(key for key in ("env.name", "budget") if differs(key, everyones))}
@@ -124,6 +101,10 @@ def _group(settings: Settings, summaries: list[Summary]) -> Group:
     scores = np.array([_score(summary) for summary in summaries])
     low, high = bootstrap_interval(scores).tolist() if len(scores) > 1 else (None, None)
     words = (str(v) if key in _NAMES else f"{key}={v}" for key, v in settings.items())
+    metrics: dict[str, list[float]] = defaultdict(list)
+    for summary in summaries:
+        for name, value in summary.policy_metrics.items():
+            metrics[name].append(value)
     return Group(
         label=" ".join(words),
         settings=settings,
@@ -135,4 +116,7 @@ def _group(settings: Settings, summaries: list[Summary]) -> Group:
         high=high,
         steps=float(np.median([summary.steps for summary in summaries])),
         seconds=float(np.median([summary.seconds for summary in summaries])),
+        policy_metrics={
+            name: float(interquartile_mean(np.array(v))) for name, v in metrics.items()
+        },
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.core.errors import UserError
+from workbench.core.paths import user_path
 from workbench.storage.run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 def find_runs(paths: Iterable[str | Path]) -> list[RunFolder]:
     """The runs in these folders, at any depth, each once."""
     found: dict[Path, RunFolder] = {}
-    for path in map(Path, paths):
+    for path in map(user_path, paths):
         folders = [RunFolder(each.parent) for each in sorted(path.rglob("checkpoints"))]
         runs = [folder for folder in folders if folder.holds_a_run()]
         if not runs:
@@ -25,20 +26,34 @@ def find_runs(paths: Iterable[str | Path]) -> list[RunFolder]:
 
 
 def read_rows(folder: RunFolder) -> Iterator[dict[str, Any]]:
+    """The rows of metrics.jsonl, up to a damaged one, which is a UserError."""
     if not folder.metrics.exists():
         return
-    with folder.metrics.open("rb") as file:
-        for number, line in enumerate(file, start=1):
-            # A live or killed run may have written part of its last line.
-            if not line.endswith(b"\n"):
-                return
-            try:
-                row = json.loads(line)
-                if not {"kind", "step", "time"} <= row.keys():
-                    raise ValueError
-            except (ValueError, AttributeError):
-                raise UserError(f"{folder.metrics}, line {number}, is damaged.") from None
-            yield row
+    try:
+        with folder.metrics.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, start=1):
+                if row := _row(line):
+                    yield row
+                # A live or killed run may have written part of its last line.
+                elif line.strip() and (line.endswith("\n") or not line.startswith("{")):
+                    raise UserError(f"{folder.metrics}, line {number}, is not a row of metrics.")
+    except UnicodeError as error:
+        raise UserError(f"Cannot read {folder.metrics}: it is not UTF-8 text.") from error
+    except OSError as error:
+        raise UserError(f"Cannot read {folder.metrics}: {error.strerror}.") from error
+
+
+def _row(line: str) -> dict[str, Any] | None:
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    if not (isinstance(row, dict) and isinstance(row.get("kind"), str)):
+        return None
+    # A metric that was NaN or infinite is written as null.
+    metrics = (value for key, value in row.items() if key != "kind" and value is not None)
+    is_placed = row.get("step") is not None and row.get("time") is not None
+    return row if is_placed and all(isinstance(value, int | float) for value in metrics) else None
 
 
 def load_metrics(*paths: str | Path, kind: str | None = None) -> "pandas.DataFrame":

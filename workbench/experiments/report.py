@@ -3,6 +3,7 @@
 import base64
 import io
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -15,11 +16,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from workbench.core.errors import UserError
+from workbench.core.errors import UserError, describe
 from workbench.core.state import Array
 from workbench.discovery.registry import installed
-from workbench.experiments.comparing import Group, table_rows
 from workbench.experiments.estimates import bootstrap_interval, interquartile_mean
+from workbench.experiments.groups import Group, metric_names, table_rows
 from workbench.experiments.metrics import read_rows
 from workbench.interfaces.environment import Environment, Exhibit
 from workbench.runtime.loading import load_run
@@ -29,7 +30,7 @@ from workbench.storage.run_folder import RunFolder
 
 _CURVE_POINTS = 100
 _DASHES = ("-", "--", ":", "-.")
-_CURVES = {"Evaluation": ("eval", "mean_return"), "Training": ("train", "recent_return")}
+_RETURNS = {"Evaluation": ("eval", "mean_return"), "Training": ("train", "recent_return")}
 _AXES = {"step": "steps", "time": "seconds"}
 
 _log = logging.getLogger("workbench")
@@ -67,26 +68,36 @@ def _style(index: int) -> dict[str, Any]:
 
 
 def _curve_plots(groups: list[Group]) -> Iterator[tuple[str, str]]:
-    rows = {
-        run: [row for row in read_rows(RunFolder(Path(run))) if row["kind"] != "episode"]
-        for group in groups
-        for run in group.runs
-    }
-    for title, (kind, metric) in _CURVES.items():
-        for axis, unit in _AXES.items():
-            figure, axes = _figure(unit, "return")
-            for index, group in enumerate(groups):
-                curves = [
-                    [
-                        (row[axis], row[metric])
-                        for row in rows[run]
-                        if row["kind"] == kind and metric in row
-                    ]
-                    for run in group.runs
-                ]
-                _draw_curve(axes, [np.array(curve) for curve in curves if curve], _style(index))
-            if axes.lines:
-                yield f"{title} against {unit}", _svg(figure)
+    rows = {run: _periodic_rows(run) for group in groups for run in group.runs}
+    plots = [
+        (f"{title} against {unit}", kind, axis, metric, "return")
+        for title, (kind, metric) in _RETURNS.items()
+        for axis, unit in _AXES.items()
+    ]
+    plots += [
+        (f"{name} against steps", "eval", "step", name, name) for name in metric_names(groups)
+    ]
+    for title, kind, axis, metric, y_label in plots:
+        figure, axes = _figure(_AXES[axis], y_label)
+        for index, group in enumerate(groups):
+            curves = [_curve(rows[run], kind, axis, metric) for run in group.runs]
+            _draw_curve(axes, [curve for curve in curves if len(curve)], _style(index))
+        if axes.lines:
+            yield title, _svg(figure)
+
+
+def _periodic_rows(run: str) -> list[dict[str, Any]]:
+    try:
+        return [row for row in read_rows(RunFolder(Path(run))) if row["kind"] != "episode"]
+    except UserError as error:
+        _log.warning("Warning: %s That run is in the table, and not in the plots.", error)
+        return []
+
+
+def _curve(rows: list[dict[str, Any]], kind: str, axis: str, metric: str) -> Array:
+    """float64 (points, 2)."""
+    known = (row for row in rows if row["kind"] == kind and row.get(metric) is not None)
+    return np.array([(row[axis], row[metric]) for row in known if math.isfinite(row[metric])])
 
 
 def _draw_curve(axes: Axes, curves: list[Array], style: dict[str, Any]) -> None:
@@ -114,8 +125,10 @@ def _exhibits(group: Group) -> Iterator[Exhibit]:
             with closing(run.environment) as environment:
                 if exhibit := environment.exhibit(run):
                     yield exhibit
-    except UserError as error:
-        _log.warning("Warning: the report shows no samples of %s: %s", group.label, error)
+    except Exception as error:
+        # A plugin's code runs here, and the rest of the report does not depend on it.
+        cause = describe(error)
+        _log.warning("Warning: the report shows no samples of %s: %s", group.label, cause)
 
 
 def _exhibit_plots(exhibits: list[list[Exhibit]]) -> Iterator[tuple[str, str]]:

@@ -2,37 +2,48 @@
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, model_validator
 
-from workbench.config.settings import Settings
+from workbench.config.settings import KeyPath, Settings, child_path, dotted
+from workbench.config.values import simplified
 from workbench.core.errors import UserError
 from workbench.core.options import Count, Options, validated
-from workbench.experiments.grid import MAX_RUNS
+from workbench.experiments.grid import MAX_RUNS, is_sequence
 
 if TYPE_CHECKING:
     import optuna
 
 
 class TuningFile(Options):
+    """The keys of a tuning file."""
+
     base: dict[str, Any] = Field({}, description="Settings of every trial.")
     space: dict[str, Any] = Field(
-        min_length=1, description="For any key, a list of choices, or a range with low and high."
+        min_length=1, description="Search space: for any key, a list of choices, or low and high."
     )
-    trials: Count = Field(20, ge=1, le=MAX_RUNS, description="Trials in all.")
-    prune: bool = Field(True, description="Stop a trial whose evaluations trail the median.")
-    startup: Count = Field(5, description="Trials that are drawn at random and never pruned.")
-    rescore: Count = Field(3, ge=1, le=1000, description="Fresh seeds that score the winner.")
-    seed: Count = Field(0, lt=2**31, description="Decides which settings are tried.")
+    trials: Count = Field(20, ge=1, le=MAX_RUNS, description="Total number of trials.")
+    prune: bool = Field(
+        True, description="Median pruning: stop a trial whose evaluations trail the median."
+    )
+    startup: Count = Field(
+        5, description="Startup trials, which are sampled at random and never pruned."
+    )
+    rescore: Count = Field(
+        3, ge=1, le=1000, description="Fresh seeds on which the best trial is trained again."
+    )
+    seed: Count = Field(0, lt=2**31, description="Random seed of the sampler.")
 
 
 class Range(Options):
+    """A continuous or integer range of a search space."""
+
     low: float = Field(description="The smallest value.")
     high: float = Field(description="The largest value.")
-    log: bool = Field(False, description="Draw evenly in the logarithm.")
-    integer: bool = Field(False, description="Draw whole numbers.")
+    log: bool = Field(False, description="Sample log-uniformly.")
+    integer: bool = Field(False, description="Sample integers.")
 
     @model_validator(mode="after")
     def _is_a_range(self) -> Self:
@@ -46,16 +57,16 @@ class Range(Options):
 Space = dict[str, Range | list[Any]]
 
 
-def parse_space(table: Settings, prefix: str = "") -> Space:
+def parse_space(table: Settings, path: KeyPath = ()) -> Space:
     space: Space = {}
     for name, value in table.items():
-        key = prefix + name
-        if isinstance(value, list) and value:
-            space[key] = value
+        key = dotted(child_path(path, name))
+        if is_sequence(value) and len(value):
+            space[key] = list(value)
         elif isinstance(value, dict) and value.keys() & {"low", "high"}:
             space[key] = validated(Range, value, f"space.{key}.")
         elif isinstance(value, dict) and value:
-            space |= parse_space(value, f"{key}.")
+            space |= parse_space(value, child_path(path, name))
         else:
             raise UserError(f"Bad space.{key}: give a list of choices, or low and high.")
     if "seed" in space:
@@ -73,17 +84,32 @@ def probes(space: Space) -> Iterator[Settings]:
 
 
 def suggest(space: Space, trial: "optuna.Trial") -> Settings:
-    chosen: Settings = {}
     for key, each in space.items():
         if isinstance(each, list):
-            # Optuna stores only simple values, and a choice may be a list or a table.
-            texts = [json.dumps(choice) for choice in each]
-            chosen[key] = json.loads(trial.suggest_categorical(key, texts))
+            trial.suggest_categorical(key, list(_by_text(each)))
         elif each.integer:
-            chosen[key] = trial.suggest_int(key, int(each.low), int(each.high), log=each.log)
+            trial.suggest_int(key, int(each.low), int(each.high), log=each.log)
         else:
-            chosen[key] = trial.suggest_float(key, each.low, each.high, log=each.log)
-    return chosen
+            trial.suggest_float(key, each.low, each.high, log=each.log)
+    return settings_of(space, trial.params)
+
+
+def settings_of(space: Space, params: Mapping[str, Any]) -> Settings:
+    """What a trial's parameters stand for. A study is untrusted, so it only picks from `space`."""
+    try:
+        return {
+            key: _by_text(each)[params[key]]
+            if isinstance(each, list)
+            else (int if each.integer else float)(params[key])
+            for key, each in space.items()
+        }
+    except (KeyError, TypeError, ValueError) as error:
+        raise UserError(f"The study holds a trial from outside this space ({error}).") from error
+
+
+def _by_text(choices: list[Any]) -> dict[str, Any]:
+    # Optuna stores only simple values, and a choice may be a list or a table.
+    return {json.dumps(simplified(choice)): choice for choice in choices}
 
 
 def _samples(each: Range | list[Any]) -> list[Any]:

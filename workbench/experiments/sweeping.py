@@ -1,4 +1,4 @@
-"""Carrying out a sweep's runs, here or on a cluster."""
+"""Running a sweep's jobs, here or on a cluster."""
 
 import contextlib
 import tempfile
@@ -16,20 +16,20 @@ from workbench.config.script_components import (
     register_from_script,
 )
 from workbench.config.settings import Settings, merged, nested
+from workbench.core.checksum import sha256
 from workbench.core.errors import RunError, UserError, describe
-from workbench.core.state import sha256
+from workbench.core.streams import surviving_closed_pipes
 from workbench.discovery.registry import Registry
 from workbench.experiments.display import SweepDisplay
 from workbench.experiments.grid import SweepFile, Variant, expand, out_folder, read_spec
+from workbench.runtime.resuming import start_or_resume
 from workbench.runtime.signals import Interrupted, catching_signals
-from workbench.runtime.training import Inputs, dry_build, start_or_resume
+from workbench.runtime.starting import Inputs, dry_build
 from workbench.storage.checkpoint import Summary, inspect
 from workbench.storage.run_folder import RunFolder
 from workbench.workers.cluster import RayExecutor
 from workbench.workers.executors import LocalExecutor, usable_cores
 
-# The runs fill the cores between them, and share one display.
-_USUAL = {"workers": 0, "loggers": {"progress": False}}
 _REFRESH_SECONDS = 0.25
 
 
@@ -46,6 +46,8 @@ class SweepRun:
 
 @dataclass(frozen=True)
 class _Job:
+    """All that a worker needs to train one run."""
+
     plan: Plan
     folder: RunFolder
     inputs: Inputs
@@ -64,7 +66,7 @@ def sweep(
     agent: AgentChoice | None = None,
     extensions: Extensions | None = None,
 ) -> list[SweepRun]:
-    """Carry out every run of a sweep file, or of a dict like one, that is not finished in `out`.
+    """Train every run of a sweep file, or of a dict like one, that is not finished in `out`.
 
     `jobs` run at once: by default one for each core, or as many as the Ray cluster takes.
     `settings` go over all others. A failed run is reported in the result and stops no other.
@@ -72,7 +74,9 @@ def sweep(
     if executor not in ("local", "ray") or (jobs is not None and jobs < 1):
         raise UserError("The executor must be local or ray, and jobs at least 1.")
     names, registry = register_from_script(env, agent, (), extensions)
-    variants = expand(read_spec(SweepFile, spec), merged(_USUAL, names), nested(settings or {}))
+    # The runs fill the cores between them, and share one display.
+    usual = {"workers": 0, "loggers": registry.displays_off()}
+    variants = expand(read_spec(SweepFile, spec), merged(usual, names), nested(settings or {}))
     root = out_folder(spec, out)
     runs = [_as_found(variant, root) for variant in variants]
     waiting = _checked_jobs(runs, registry)
@@ -80,11 +84,12 @@ def sweep(
         return runs
     pool: LocalExecutor | RayExecutor
     if executor == "ray":
-        pool, jobs = RayExecutor(_Nothing, address, 1), jobs or len(waiting)
+        pool, jobs = RayExecutor(_NoResident, address, 1), jobs or len(waiting)
     else:
         jobs = jobs or usable_cores()
-        pool = LocalExecutor(_Nothing, jobs, threads=1, timeout=0)
-    _carry_out(runs, waiting, pool, jobs)
+        pool = LocalExecutor(_NoResident, jobs, threads=1, timeout=0)
+    with surviving_closed_pipes():
+        _run_all(runs, waiting, pool, jobs)
     return runs
 
 
@@ -109,8 +114,8 @@ def _checked_jobs(runs: list[SweepRun], registry: Registry) -> dict[int, _Job]:
             plan = make_plan(run.settings, registry)
             if but_for_seed not in built:
                 built[but_for_seed] = _shared(dry_build(plan, folder), built)
-        except UserError as error:
-            raise UserError(f"In the run {folder.path.name}: {error}") from error
+        except (UserError, RunError) as error:
+            raise type(error)(f"In the run {folder.path.name}: {error}") from error
         jobs[index] = _Job(plan, folder, built[but_for_seed])
     return jobs
 
@@ -122,7 +127,7 @@ def _shared(inputs: Inputs, earlier: dict[str, Inputs]) -> Inputs:
     return replace(inputs, assets=latest.assets) if same else inputs
 
 
-def _carry_out(
+def _run_all(
     runs: list[SweepRun], waiting: dict[int, _Job], pool: LocalExecutor | RayExecutor, at_once: int
 ) -> None:
     running: dict[Future[Any], int] = {}
@@ -158,14 +163,14 @@ def _concluded(run: SweepRun, future: Future[Any]) -> SweepRun:
     return replace(run, status=result.status, summary=replace(result, path=run.path))
 
 
-class _Nothing:
+class _NoResident:
     """The resident of a worker whose jobs need none."""
 
     def close(self) -> None:
         return
 
 
-def _run_here(_: _Nothing, job: _Job) -> tuple[Summary | str, dict[str, bytes]]:
+def _run_here(_: _NoResident, job: _Job) -> tuple[Summary | str, dict[str, bytes]]:
     """The run's summary or its error, and no files."""
     try:
         return start_or_resume(job.plan, job.folder, job.inputs), {}
@@ -176,7 +181,7 @@ def _run_here(_: _Nothing, job: _Job) -> tuple[Summary | str, dict[str, bytes]]:
 
 
 def _run_elsewhere(
-    resident: _Nothing, job: _Job, files: dict[str, bytes]
+    resident: _NoResident, job: _Job, files: dict[str, bytes]
 ) -> tuple[Summary | str, dict[str, bytes]]:
     """On a machine that shares no folder with the driver: the run's files come and go back."""
     with tempfile.TemporaryDirectory() as scratch:

@@ -4,13 +4,14 @@ A trial is an ordinary run that is extended from one evaluation to the next. Tha
 its result, and lets a killed study go on in the middle of a trial.
 """
 
+import sqlite3
 import statistics
 import sys
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
 import filelock
 
@@ -22,13 +23,16 @@ from workbench.config.script_components import (
     Extensions,
     register_from_script,
 )
-from workbench.config.settings import Settings, merged, nested, to_toml
+from workbench.config.settings import Settings, merged, nested
+from workbench.config.values import simplified
+from workbench.core.checksum import sha256
 from workbench.core.errors import RunError, UserError, describe, import_extra
-from workbench.core.state import sha256
+from workbench.core.streams import surviving_closed_pipes
 from workbench.discovery.registry import Registry
 from workbench.experiments.grid import out_folder, read_spec
-from workbench.experiments.space import TuningFile, parse_space, probes, suggest
-from workbench.runtime.training import dry_build, start_or_resume
+from workbench.experiments.space import TuningFile, parse_space, probes, settings_of, suggest
+from workbench.runtime.resuming import start_or_resume
+from workbench.runtime.starting import dry_build
 from workbench.storage import atomic
 from workbench.storage.checkpoint import Summary, inspect
 from workbench.storage.run_folder import RunFolder
@@ -36,13 +40,12 @@ from workbench.storage.run_folder import RunFolder
 if TYPE_CHECKING:
     import optuna
 
-_QUIET = {"loggers": {"progress": False}}
 _STUDY = "workbench"
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """`trial_return` won the search and so flatters; report `mean_return`, from fresh seeds."""
+    """A study's result. `trial_return` is biased upwards; `mean_return` is of fresh seeds."""
 
     config: str  # a file that repeats the winning trial
     settings: Settings  # the values that it took from the space
@@ -71,13 +74,17 @@ def tune(
     tuner.check()
     tuner.folder.mkdir(parents=True, exist_ok=True)
     try:
-        with filelock.FileLock(tuner.folder / ".lock", timeout=0):
-            return tuner.conclude(tuner.search())
+        with ExitStack() as cleanup:
+            cleanup.enter_context(filelock.FileLock(tuner.folder / ".lock", timeout=0))
+            cleanup.enter_context(surviving_closed_pipes())
+            return tuner.conclude(tuner.search(cleanup))
     except filelock.Timeout as error:
         raise UserError(f"Another process is tuning in {tuner.folder}.") from error
 
 
 class _Tuner:
+    """Runs a study's trials, and then rescores its winner."""
+
     def __init__(self, file: TuningFile, base: Settings, registry: Registry, folder: Path) -> None:
         self._file, self._base, self._registry, self.folder = file, base, registry, folder
         self._space = parse_space(file.space)
@@ -87,16 +94,16 @@ class _Tuner:
             try:
                 plan = self._plan(chosen)
                 dry_build(plan, RunFolder(self.folder))
-            except UserError as error:
-                raise UserError(f"With {chosen}: {error}") from error
+            except (UserError, RunError) as error:
+                raise type(error)(f"With {chosen}: {error}") from error
             if not plan.config.eval.every:
                 raise UserError("Trials are scored by evaluation, so eval.every cannot be 0.")
 
-    def search(self) -> "optuna.Study":
+    def search(self, cleanup: ExitStack) -> "optuna.Study":
         import optuna
         from optuna.trial import TrialState
 
-        study, unfinished = self._open_study()
+        study, unfinished = self._open_study(cleanup)
         while unfinished or len(study.trials) < self._file.trials:
             # A sampler of its own makes a trial the same whether or not the study was stopped.
             number = unfinished[0].number if unfinished else len(study.trials)
@@ -105,7 +112,7 @@ class _Tuner:
             )
             trial = unfinished.pop(0) if unfinished else study.ask()
             chosen = suggest(self._space, trial)
-            trial.set_user_attr("settings", chosen)
+            trial.set_user_attr("settings", simplified(chosen))
             try:
                 score = self._try(trial, chosen, study.trials[number].intermediate_values)
                 study.tell(trial, score, TrialState.PRUNED if score is None else None)
@@ -121,13 +128,13 @@ class _Tuner:
         if "COMPLETE" not in states:
             raise RunError(f"Every trial failed. Their folders are in {self.folder / 'trials'}.")
         best = study.best_trial
-        chosen = best.user_attrs["settings"]
+        chosen = settings_of(self._space, best.params)
         winner, config = self._plan(chosen), self.folder / "best.toml"
-        atomic.write_text(config, to_toml(winner.settings()))
+        atomic.write_text(config, winner.toml())
         returns = {}
         for seed in range(winner.config.seed + 1, winner.config.seed + 1 + self._file.rescore):
             folder = RunFolder(self.folder / "rescored" / f"trial-{best.number:04d}-seed{seed}")
-            plan = self._plan(chosen, _QUIET, {"seed": seed, "eval": {"seed": None}})
+            plan = self._quiet_plan(chosen, {"seed": seed, "eval": {"seed": None}})
             returns[seed] = _score(start_or_resume(plan, folder))
             print(f"The winner on seed {seed}: {returns[seed]:.2f}", file=sys.stderr)
         names = {"complete": "COMPLETE", "pruned": "PRUNED", "failed": "FAIL"}
@@ -141,13 +148,17 @@ class _Tuner:
             trials={name: states.count(state) for name, state in names.items()},
         )
 
-    def _open_study(self) -> tuple["optuna.Study", list["optuna.Trial"]]:
+    def _open_study(self, cleanup: ExitStack) -> tuple["optuna.Study", list["optuna.Trial"]]:
         """The study, and the trials that a kill left running."""
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        file, path = self._file, quote(str(self.folder.absolute() / "study.db"))
-        storage = optuna.storages.RDBStorage(f"sqlite:///file:{quote(path)}?uri=true")
+        file, path = self._file, self.folder.absolute() / "study.db"
+        # The path stays out of the URL, since versions of SQLAlchemy differ in how it is quoted.
+        opening = {"creator": lambda: sqlite3.connect(path)}
+        storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=opening)
+        cleanup.callback(storage.engine.dispose)
+        cleanup.callback(storage.remove_session)
         # The first evaluation comes too early to judge by.
         pruner = optuna.pruners.MedianPruner(file.startup, n_warmup_steps=1)
         study = optuna.create_study(
@@ -159,7 +170,7 @@ class _Tuner:
         )
         base = {key: value for key, value in self._base.items() if key not in PLACE_KEYS}
         # A digest, since the settings may hold credentials.
-        identity = sha256({"base": base, "space": file.space})
+        identity = sha256(simplified({"base": base, "space": file.space}))
         if study.user_attrs.get("identity", identity) != identity:
             raise UserError(f"{self.folder} holds a study of other settings. Choose another --out.")
         study.set_user_attr("identity", identity)
@@ -177,22 +188,27 @@ class _Tuner:
         pauses = range(period, whole.budget, period) if period else range(0)
         for index, steps in enumerate(pauses):
             if index not in known:
-                trial.report(self._advance(chosen, folder, steps, whole.horizon), index)
+                trial.report(self._advance(chosen, folder, steps), index)
             if index >= len(known) - 1 and trial.should_prune():
                 return None
-        return self._advance(chosen, folder, whole.budget, whole.horizon)
+        return self._advance(chosen, folder, whole.budget)
 
-    def _advance(self, chosen: Settings, folder: RunFolder, steps: int, horizon: Any) -> float:
+    def _advance(self, chosen: Settings, folder: RunFolder, steps: int) -> float:
         # A generation can pass several pauses at once.
         if folder.last.exists() and (summary := inspect(folder.path)).steps > steps:
             if summary.status == "finished":
                 return _score(summary)
             steps = summary.steps
-        plan = self._plan(chosen, _QUIET, {"budget": steps, "horizon": horizon})
+        plan = self._quiet_plan(chosen, {"budget": steps})
         return _score(start_or_resume(plan, folder))
 
-    def _plan(self, chosen: Settings, *more: Mapping[str, Any]) -> Plan:
-        return make_plan(merged(self._base, nested(chosen), *more), self._registry)
+    def _plan(self, chosen: Settings) -> Plan:
+        return make_plan(merged(self._base, nested(chosen)), self._registry)
+
+    def _quiet_plan(self, chosen: Settings, changes: Settings) -> Plan:
+        # Over resolved settings, so that conditional presets see only what the user wrote.
+        whole, quiet = self._plan(chosen), {"loggers": self._registry.displays_off()}
+        return make_plan(merged(whole.settings(secrets=True), quiet, changes), self._registry)
 
     def _trial_folder(self, number: int) -> RunFolder:
         return RunFolder(self.folder / "trials" / f"trial-{number:04d}")
