@@ -4,6 +4,8 @@ from pathlib import Path
 import click
 
 from workbench.cli import shared
+from workbench.cli.tables import print_table
+from workbench.core.paths import user_path
 
 
 @click.command("compare")
@@ -13,18 +15,16 @@ from workbench.cli import shared
 @shared.json_flag
 def command(paths: tuple[str, ...], out: str | None, csv_path: str | None, as_json: bool) -> None:
     """Compare the runs in some folders, in a table and an HTML report."""
-    from workbench.experiments.comparing import compare, table_rows, write_csv
+    from workbench.experiments.comparing import compare
+    from workbench.experiments.groups import table_rows, write_csv
 
-    report = out or Path(paths[0], "report.html")
+    report = user_path(out or Path(paths[0], "report.html"))
     with shared.own_stdout():
         groups = compare(*paths, report=report)
     if csv_path:
-        write_csv(groups, Path(csv_path))
+        write_csv(groups, user_path(csv_path))
     if as_json:
         shared.print_json({"groups": [asdict(group) for group in groups], "report": str(report)})
         return
-    rows = table_rows(groups)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for label, *cells in rows:
-        click.echo("  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]))
+    print_table(table_rows(groups), numeric=True)
     click.echo(f"\nThe report is in {report}")

@@ -8,9 +8,9 @@ from workbench.cli import shared
 
 @click.command("eval")
 @click.argument("path", metavar="DIR_OR_H5")
-@click.option("--episodes", metavar="N", help="How many.  [default: as in the run]")
-@click.option("--seed", metavar="S", help="Decides the episodes.  [default: as in the run]")
-@click.option("--sample", is_flag=True, help="Sample actions instead of taking the likeliest.")
+@click.option("--episodes", metavar="N", help="Evaluation episodes.  [default: as in the run]")
+@click.option("--seed", metavar="S", help="Seed of the episodes.  [default: as in the run]")
+@click.option("--sample", is_flag=True, help="Use the stochastic policy, not the deterministic.")
 @click.option("--video", metavar="FILE", help="Also record an episode, as .gif or .mp4.")
 @click.option("--env", metavar="ENV", help="Another environment, or the run's own named again.")
 @shared.set_flag
@@ -19,7 +19,7 @@ from workbench.cli import shared
 def command(
     path: str, env: str | None, assignments: tuple[str, ...], as_json: bool, **flags: Any
 ) -> None:
-    """Score a saved policy."""
+    """Evaluate a saved policy."""
     from workbench.runtime.loading import evaluate
 
     with shared.own_stdout():
@@ -33,7 +33,7 @@ def command(
             ("episodes", len(result.returns)),
             ("mean length", result.mean_length),
             *result.terms.items(),
-            *((f"adapted {n} times", mean) for n, mean in enumerate(result.adaptation or ())),
+            *((f"adaptation step {n}", mean) for n, mean in enumerate(result.adaptation or ())),
             ("video", flags["video"]),
         ]
     )

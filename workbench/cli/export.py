@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from workbench.cli import shared
@@ -6,13 +8,23 @@ from workbench.cli import shared
 @click.command("export")
 @click.argument("path", metavar="DIR_OR_H5")
 @click.option("--out", metavar="FILE.onnx", required=True, help="The file to write.")
+@click.option(
+    "--opset",
+    type=int,
+    metavar="N",
+    help="ONNX operator set, 11 to 20; lower for older runtimes.  [default: 18]",
+)
+@click.option(
+    "--steerable", is_flag=True, help="Add the environment's inputs for noise and controls."
+)
 @shared.trust_flag
 @shared.json_flag
-def command(path: str, out: str, trust: bool, as_json: bool) -> None:
+def command(path: str, out: str, as_json: bool, **flags: Any) -> None:
     """Write a policy as ONNX."""
     from workbench.runtime.exporting import export
 
-    shapes = export(path, out, trust=trust)
+    with shared.own_stdout():
+        shapes = export(path, out, **{k: v for k, v in flags.items() if v not in (None, False)})
     if as_json:
         shared.print_json({"path": out, "shapes": shapes})
     else:

@@ -1,6 +1,7 @@
 import click
 
 from workbench.cli import shared
+from workbench.cli.tables import print_table
 from workbench.discovery.registry import installed
 
 
@@ -16,9 +17,11 @@ def command(as_json: bool) -> None:
         names = {kind: list(table) for kind, table in tables.items()}
         shared.print_json(names | {"sources": sources, "problems": registry.problems})
         return
-    name_width = max((len(each.name) for each in registry.components.values()), default=0)
-    source_width = max((len(each.source) for each in registry.components.values()), default=0)
-    for kind, table in tables.items():
-        click.secho(kind, bold=True)
-        for name, each in table.items():
-            click.echo(f"  {name:<{name_width}}  {each.source:<{source_width}}  {each.help}")
+    print_table(
+        (
+            row
+            for kind, table in tables.items()
+            for row in [[kind], *([f"  {name}", c.source, c.help] for name, c in table.items())]
+        ),
+        wrap=True,
+    )

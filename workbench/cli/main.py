@@ -1,7 +1,10 @@
 """The `workbench` command: finds a subcommand, and turns errors into messages."""
 
+import contextlib
+import os
 import signal
 import sys
+import traceback
 from typing import NoReturn
 
 import click
@@ -18,13 +21,17 @@ from workbench.cli import (
     sweep,
     tune,
 )
-from workbench.core.errors import RunError, UserError, did_you_mean
+from workbench.core.errors import RunError, UserError, describe, did_you_mean
+from workbench.core.streams import surviving_closed_pipes
 from workbench.discovery.registry import installed
 
+_TRACEBACK_VARIABLE = "WORKBENCH_TRACEBACK"
 _BUILT_IN = (run, resume, inspect, evaluate, export, sweep, tune, compare, listing, info)
 
 
 class _WithPlugins(click.Group):
+    """A group of commands that also holds those that plugins register."""
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name in self.commands:
             return self.commands[cmd_name]
@@ -55,6 +62,11 @@ def workbench() -> None:
 
 
 def main() -> NoReturn:
+    if "--json" in sys.argv:
+        _reserve_stdout()
+    # Here, so that what a plugin prints as it is imported is part of no command's result.
+    with contextlib.redirect_stdout(sys.stderr):
+        installed()
     try:
         sys.exit(workbench.main(prog_name="workbench", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -70,8 +82,23 @@ def main() -> NoReturn:
         _fail(f"{error.strerror}: {error.filename}." if error.filename else str(error), 2)
     except click.Abort:
         _fail("Interrupted.", 128 + signal.SIGINT)
+    except Exception as error:
+        hint = f"Set {_TRACEBACK_VARIABLE}=1 to see the traceback."
+        _fail(f"{describe(error, located=True)}\n{hint}", 1)
+
+
+def _reserve_stdout() -> None:
+    """Only `sys.stdout` reaches standard output. What C code or a child prints goes to stderr."""
+    with contextlib.suppress(OSError, AttributeError):
+        if sys.stdout.fileno() == 1:
+            reserved = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
+            os.dup2(2, 1)
+            sys.stdout = reserved
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    click.echo(f"Error: {message.strip()}", err=True)
+    with surviving_closed_pipes():
+        if os.environ.get(_TRACEBACK_VARIABLE):
+            traceback.print_exc()
+        print(f"Error: {message.strip()}", file=sys.stderr)
     sys.exit(status)

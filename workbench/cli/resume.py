@@ -17,7 +17,7 @@ from workbench.cli import shared
 def command(
     folder: str, assignments: tuple[str, ...], trust: bool, as_json: bool, **flags: Any
 ) -> None:
-    """Go on with a run as if it had never stopped."""
+    """Continue a run as if it had never stopped."""
     from workbench.runtime.training import resume
 
     settings = shared.settings_from(assignments, flags)

@@ -2,13 +2,18 @@
 
 import contextlib
 import json
+import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from workbench.cli.tables import print_table
+from workbench.core.errors import RunError
+from workbench.core.streams import surviving_closed_pipes
 
 if TYPE_CHECKING:
     from workbench.storage.checkpoint import Summary
@@ -18,11 +23,15 @@ set_flag = click.option(
     "--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Any setting; repeatable."
 )
 trust_flag = click.option(
-    "--trust", is_flag=True, help="Use the modules, URLs and commands that the files name."
+    "--trust", is_flag=True, help="Use the modules, files, URLs and commands that the run names."
 )
-executor_flag = click.option("--executor", metavar="NAME", help="local or ray.  [default: local]")
-address_flag = click.option("--address", metavar="HOST:PORT", help="Of the Ray cluster.")
-workers_flag = click.option("--workers", metavar="N", help="Jobs beside the learner; 0 is inline.")
+executor_flag = click.option(
+    "--executor", metavar="NAME", help="Where jobs run: local or ray.  [default: local]"
+)
+address_flag = click.option("--address", metavar="HOST:PORT", help="The Ray cluster's address.")
+workers_flag = click.option(
+    "--workers", metavar="N", help="Worker processes; 0 runs their jobs in the learner."
+)
 
 
 def settings_from(assignments: Iterable[str], flags: dict[str, Any]) -> dict[str, Any]:
@@ -33,33 +42,53 @@ def settings_from(assignments: Iterable[str], flags: dict[str, Any]) -> dict[str
     return merged(nested(given), parse_settings(assignments))
 
 
-def own_stdout() -> contextlib.AbstractContextManager[Any]:
-    """Keep what environments print out of the command's result."""
-    return contextlib.redirect_stdout(sys.stderr)
+@contextlib.contextmanager
+def own_stdout() -> Iterator[None]:
+    """Around plugins' code: its prints stay out of the result, and its `sys.exit` is a failure."""
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    except SystemExit as error:
+        raise RunError(f"A plugin or environment called sys.exit({error.code!r}).") from error
 
 
 def print_json(document: Any) -> None:
-    click.echo(json.dumps(document, indent=2))
+    """Strict JSON, in which NaN and infinity are null."""
+    from workbench.config.values import simplified
+
+    def finite(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: finite(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [finite(each) for each in value]
+        return None if isinstance(value, float) and not math.isfinite(value) else value
+
+    print(json.dumps(finite(simplified(document)), indent=2), flush=True)
 
 
 def print_rows(rows: Iterable[tuple[str, object]]) -> None:
-    shown = [(label, value) for label, value in rows if value is not None]
-    width = max(len(label) for label, _ in shown)
-    for label, value in shown:
-        click.echo(f"{label:<{width}}  {f'{value:.2f}' if isinstance(value, float) else value}")
+    """Labels and their values, less those that are None."""
+    print_table(
+        [label, f"{value:.2f}" if isinstance(value, float) else str(value)]
+        for label, value in rows
+        if value is not None
+    )
 
 
 def train_and_report(train: Callable[[], "Summary"], as_json: bool) -> None:
     from workbench.runtime.signals import Interrupted
 
-    try:
-        with own_stdout():
-            summary = train()
-    except Interrupted as interruption:
-        print_summary(interruption.summary, as_json)
-        click.echo(f"Saved. Go on with: workbench resume {interruption.summary.path}", err=True)
-        sys.exit(128 + interruption.signal_number)
-    print_summary(summary, as_json)
+    with surviving_closed_pipes():
+        try:
+            with own_stdout():
+                summary = train()
+        except Interrupted as interruption:
+            print_summary(interruption.summary, as_json)
+            print(
+                f"Saved. Go on with: workbench resume {interruption.summary.path}", file=sys.stderr
+            )
+            sys.exit(128 + interruption.signal_number)
+        print_summary(summary, as_json)
 
 
 def print_summary(summary: "Summary", as_json: bool) -> None:

@@ -10,7 +10,7 @@ from workbench.cli import shared
 @click.command("sweep")
 @click.argument("file")
 @click.option("--out", metavar="DIR", help="The folder of its runs.  [default: runs/FILE]")
-@click.option("--jobs", type=click.IntRange(1, 10_000), metavar="N", help="Runs at once.")
+@click.option("--jobs", type=click.IntRange(1, 10_000), metavar="N", help="Runs in parallel.")
 @click.option("--dry-run", is_flag=True, help="Check and list the runs, and start none.")
 @shared.executor_flag
 @shared.address_flag
@@ -26,7 +26,7 @@ def command(
     assignments: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Carry out a batch of runs, or what is left of it."""
+    """Train a grid of runs, or what is left of it."""
     from workbench.experiments.sweeping import sweep
 
     with shared.own_stdout():

@@ -11,7 +11,7 @@ from workbench.cli import shared
 @shared.set_flag
 @shared.json_flag
 def command(file: str, out: str | None, assignments: tuple[str, ...], as_json: bool) -> None:
-    """Search for good settings with Optuna, or go on with a search."""
+    """Tune hyperparameters with Optuna, or continue a study."""
     from workbench.experiments.tuning import tune
 
     with shared.own_stdout():
