@@ -1,119 +1,97 @@
-"""Metrics as rows in a file: one for each episode, training period and evaluation."""
+"""Metrics as JSON Lines and as CSV: a row for each episode, training period and evaluation."""
 
+import contextlib
 import csv
-import io
+import itertools
 import json
-import os
-from abc import abstractmethod
-from collections.abc import Iterable, Mapping
-from itertools import islice
-from pathlib import Path
-from typing import Any, ClassVar
+import math
+import re
+from collections.abc import Iterator
+from typing import SupportsFloat
 
-from workbench import Event, Heartbeat, Logger, Measured, RunView, Started, State
+from workbench_loggers.row_file import Row, RowFile
 
-Row = dict[str, Any]
-
-
-class _Table(Logger):
-    """Appends whole lines only, so that the file can be read while the run goes on."""
-
-    file_name: ClassVar[str]
-    header_lines: ClassVar[int] = 0
-
-    def __init__(self, options: Any, run: RunView) -> None:
-        super().__init__(options, run)
-        self.path = run.folder / self.file_name
-        self._waiting: list[Row] = []
-        self._written = 0
-
-    @abstractmethod
-    def text_of(self, rows: list[Row]) -> str: ...
-
-    def handle(self, event: Event) -> None:
-        if isinstance(event, Measured):
-            place = {"kind": event.kind, "step": event.step, "time": round(event.time, 3)}
-            self._waiting.append(place | dict(event.metrics))
-        elif isinstance(event, Started):
-            self._drop_unsaved_rows()
-        elif isinstance(event, Heartbeat) and self._waiting:
-            self._flush(sync=False)
-
-    def state(self) -> State:
-        self._flush(sync=True)
-        return {"rows": self._written}
-
-    def load_state(self, state: State) -> None:
-        self._written = state["rows"]
-
-    def outputs(self) -> Mapping[str, Path]:
-        return {f"metrics ({self.path.suffix[1:]})": self.path}
-
-    def close(self) -> None:
-        # After a failure, the last rows help to find its cause; but the disk may be what failed.
-        try:
-            if self._waiting:
-                self._flush(sync=False)
-        except OSError:
-            self._waiting = []
-
-    def _drop_unsaved_rows(self) -> None:
-        with self.path.open("ab+") as file:
-            file.seek(0)
-            sizes = [
-                len(line)
-                for line in islice(file, self._written and self._written + self.header_lines)
-            ]
-            file.truncate(sum(sizes))
-        self._written = max(0, len(sizes) - self.header_lines)
-
-    def _flush(self, sync: bool) -> None:
-        text = self.text_of(self._waiting)
-        with self.path.open("ab") as file:
-            file.write(text.encode())
-            file.flush()
-            if sync:
-                os.fsync(file.fileno())
-        self._written += len(self._waiting)
-        self._waiting = []
+_PLACE = ("kind", "step", "time")
+_TIME = rb"(?P<time>-?\d+(?:\.\d+)?)"
 
 
-class JsonLines(_Table):
-    """One JSON object a line, with `kind`, `step`, `time` and that kind's metrics."""
+class JsonLines(RowFile):
+    """One JSON object a line, with `kind`, `step`, `time` and that kind's metrics.
+
+    JSON has no NaN or infinity, so those are null.
+    """
 
     file_name = "metrics.jsonl"
+    row_pattern = re.compile(rb'\{"kind": "[^"]*", "step": (?P<step>\d+), "time": %b.*\}' % _TIME)
 
-    def text_of(self, rows: list[Row]) -> str:
-        return "".join(json.dumps(row, default=float) + "\n" for row in rows)
+    def append(self, rows: list[Row]) -> None:
+        lines = (
+            json.dumps({name: _finite(value) for name, value in row.items()}, default=float) + "\n"
+            for row in rows
+        )
+        with self.path.open("ab") as file:
+            file.write("".join(lines).encode())
+
+    def is_own_header(self, lines: list[bytes]) -> bool:
+        return True
+
+    def recovered(self, content: bytes) -> list[Row]:
+        return list(_json_rows(content))
 
 
-class Csv(_Table):
+class Csv(RowFile):
     """The rows of metrics.jsonl, with a column for every metric."""
 
     file_name = "metrics.csv"
     header_lines = 1
+    row_pattern = re.compile(rb"\w+,(?P<step>\d+),%b(?:,[\w.,+-]*)?" % _TIME)
 
-    def text_of(self, rows: list[Row]) -> str:
+    def append(self, rows: list[Row]) -> None:
         rows = [{_as_text(name): value for name, value in row.items()} for row in rows]
         with self.path.open(newline="", encoding="utf-8") as file:
             known = next(csv.reader(file), [])
         columns = list(dict.fromkeys([*known, *(name for row in rows for name in row)]))
         if columns != known:
             self._widen(columns)
-        text = io.StringIO()
-        csv.DictWriter(text, columns, lineterminator="\n").writerows(rows)
-        return text.getvalue()
+        with self.path.open("a", newline="", encoding="utf-8") as file:
+            csv.DictWriter(file, columns, lineterminator="\n").writerows(rows)
 
-    def _widen(self, columns: Iterable[str]) -> None:
+    def is_own_header(self, lines: list[bytes]) -> bool:
+        header = b"".join(lines).decode(errors="replace")
+        return not lines or bool(re.fullmatch("kind,step,time(,[^\r\ufffd]*)?", header))
+
+    def recovered(self, content: bytes) -> list[Row]:
+        """A spreadsheet rounds numbers and respells them, so the rows come from metrics.jsonl."""
+        source = self.path.with_name(JsonLines.file_name)
+        rows = _json_rows(source.read_bytes() if source.exists() else b"")
+        unwritten = [[row[key] for key in _PLACE] for row in self.waiting[:1]]
+        return list(itertools.takewhile(lambda r: [r[k] for k in _PLACE] not in unwritten, rows))
+
+    def _widen(self, columns: list[str]) -> None:
         partial = self.path.with_name(f".partial-{self.file_name}")
         with (
             self.path.open(newline="", encoding="utf-8") as old,
             partial.open("w", newline="", encoding="utf-8") as new,
         ):
-            writer = csv.DictWriter(new, list(columns), lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(csv.DictReader(old))
+            writer = csv.writer(new, lineterminator="\n")
+            writer.writerow(columns)
+            for row in itertools.islice(csv.reader(old), 1, None):
+                writer.writerow(row + [""] * (len(columns) - len(row)))
         partial.replace(self.path)
+
+
+def _json_rows(content: bytes) -> Iterator[Row]:
+    """The lines that are rows of metrics."""
+    for line in content.splitlines():
+        with contextlib.suppress(ValueError, TypeError, KeyError):
+            row = json.loads(line)
+            yield {"kind": row["kind"], "step": int(row["step"]), "time": row["time"]} | {
+                name: value for name, value in row.items() if name not in _PLACE
+            }
+
+
+def _finite(value: object) -> object:
+    return None if isinstance(value, SupportsFloat) and not math.isfinite(value) else value
 
 
 def _as_text(name: str) -> str:

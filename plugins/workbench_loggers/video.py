@@ -11,11 +11,15 @@ from workbench import Count, Evaluated, Event, RunView, Trained, UserError
 
 
 class VideoOptions(workbench.Options):
+    """The options of the `video` logger."""
+
     every: Count | None = Field(
-        None, ge=1, description="Steps between videos; unset, one at each evaluation."
+        None, ge=1, description="Recording interval, in steps; unset, a video at each evaluation."
     )
-    format: Literal["gif", "mp4"] = Field("gif", description="mp4 needs the video extra.")
-    max_frames: Count = Field(500, ge=1, description="Cuts a longer episode short.")
+    format: Literal["gif", "mp4"] = Field(
+        "gif", description="Video format; mp4 needs the video extra."
+    )
+    max_frames: Count = Field(500, ge=1, description="Maximum video length, in frames.")
 
 
 class Video(workbench.Logger):

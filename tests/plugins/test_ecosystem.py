@@ -8,6 +8,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, flatten
+from tensorboard.backend.event_processing import plugin_event_accumulator
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import workbench
@@ -38,6 +39,24 @@ def test_tensorboard_has_each_point_once(train):
     points = [(point.step, point.value) for point in events.Scalars("episode/return")]
     np.testing.assert_allclose(points, expected, rtol=1e-6)
     assert {"episode/terms/match", "train/loss/critic"} <= set(events.Tags()["scalars"])
+
+
+def test_an_open_dashboard_follows_a_resume_into_a_new_file(train):
+    folder = Path(train(Match, "random", 20, loggers=["tensorboard"]).path)
+    last = folder / "checkpoints/last.h5"
+    shutil.copy(last, "earlier.h5")
+    workbench.resume(folder, 60, env=Match)
+    dashboard = plugin_event_accumulator.EventAccumulator(str(folder / "tensorboard")).Reload()
+    files = {path: path.read_bytes() for path in (folder / "tensorboard").iterdir()}
+    shutil.copy("earlier.h5", last)
+    workbench.resume(folder, 40, env=Match)
+    assert all(path.read_bytes() == content for path, content in files.items())
+    assert [point.step for point in dashboard.Reload().Tensors("episode/return")] == [
+        10,
+        20,
+        30,
+        40,
+    ]
 
 
 def test_mlflow_has_one_run_with_each_point_once(train):
