@@ -12,16 +12,18 @@ NOUNS = (
 )
 
 
-class Meaning(NamedTuple):
+class ActionEffect(NamedTuple):
+    """What a named action does in the game."""
+
     command: str = "noop"  # crafter's action
     achievement: str | None = None  # whose count rises when it succeeds
     faced: str | None = None  # what the player must face, or else nothing happens
 
 
 _PLAIN = {
-    "do nothing": Meaning(),
-    **{f"move {way}": Meaning(f"move_{way}") for way in ("left", "right", "up", "down")},
-    "sleep": Meaning("sleep"),
+    "do nothing": ActionEffect(),
+    **{f"move {way}": ActionEffect(f"move_{way}") for way in ("left", "right", "up", "down")},
+    "sleep": ActionEffect("sleep"),
 }
 _ON_WHAT_IS_FACED = {
     "chop tree": "collect_wood",
@@ -40,8 +42,8 @@ _BUILDING = (
 
 EASIER = {
     **_PLAIN,
-    **{name: Meaning("do", done, name.split()[1]) for name, done in _ON_WHAT_IS_FACED.items()},
-    **{name: Meaning(name.replace(" ", "_"), name.replace(" ", "_")) for name in _BUILDING},
+    **{name: ActionEffect("do", done, name.split()[1]) for name, done in _ON_WHAT_IS_FACED.items()},
+    **{name: ActionEffect(name.replace(" ", "_"), name.replace(" ", "_")) for name in _BUILDING},
 }
 _CROSSED = (f"{verb} {noun}" for verb in VERBS for noun in NOUNS)
-HARDER = _PLAIN | {name: EASIER.get(name, Meaning()) for name in _CROSSED}
+HARDER = _PLAIN | {name: EASIER.get(name, ActionEffect()) for name in _CROSSED}

@@ -10,19 +10,26 @@ import platformdirs
 
 from workbench import EnvironmentLostError
 
-_LOCK_PATIENCE = 60
+_LOCK_TIMEOUT = 60
 
 
 class Cache:
+    """Replies and embeddings, by model name and input text."""
+
     def __init__(self, folder: Path | None) -> None:
         self._path = (folder or platformdirs.user_cache_path("rl-workbench")) / "ellm.sqlite3"
         self._connection: sqlite3.Connection | None = None
 
     def fetch(self, model: str, text: str, compute: Callable[[], bytes]) -> bytes:
-        """The model's stored answer, computed and stored first if need be."""
+        """The model's stored answer, computed and stored first if there is none or it is empty."""
         find = "SELECT answer FROM answers WHERE model = ? AND text = ?"
-        if not (rows := self._execute(find, model, text)):
-            self._execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?)", model, text, compute())
+        store = (
+            "INSERT INTO answers VALUES (?, ?, ?) ON CONFLICT (model, text) "
+            "DO UPDATE SET answer = excluded.answer WHERE length(answer) = 0"
+        )
+        rows = self._execute(find, model, text)
+        if not (rows and rows[0][0]):
+            self._execute(store, model, text, compute())
             # Another process may have been first, and all must agree.
             rows = self._execute(find, model, text)
         return bytes(rows[0][0])
@@ -45,7 +52,7 @@ class Cache:
 
     def _open(self) -> sqlite3.Connection:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(self._path, _LOCK_PATIENCE, isolation_level=None)
+        connection = sqlite3.connect(self._path, timeout=_LOCK_TIMEOUT, isolation_level=None)
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
             "CREATE TABLE IF NOT EXISTS answers (model, text, answer, PRIMARY KEY (model, text));"

@@ -1,7 +1,7 @@
 """Crafter as a Gymnasium environment that can caption itself."""
 
 import functools
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -11,17 +11,15 @@ from workbench_ellm.actions import EASIER, HARDER
 from workbench_ellm.cache import Cache
 from workbench_ellm.embedder import Embedder
 from workbench_ellm.game import Game
-from workbench_ellm.senses import Senses
-
-if TYPE_CHECKING:
-    from workbench_ellm.factory import EllmOptions
+from workbench_ellm.options import EllmOptions
+from workbench_ellm.perception import Perception
 
 _CAPTIONS_IN_MEMORY = 50_000
 _PICTURE_SIDE = 288
 
 
 class CrafterEnv(gymnasium.Env[Array, Any]):
-    """Pays the game's own reward, or with `count_achievements` 1 for each new achievement."""
+    """The reward is the game's own, or with `count_achievements` 1 for each new achievement."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 8}  # noqa: RUF012
     examples: ClassVar = {
@@ -33,7 +31,7 @@ class CrafterEnv(gymnasium.Env[Array, Any]):
     }
 
     def __init__(
-        self, options: "EllmOptions", count_achievements: bool, render_mode: str | None
+        self, options: EllmOptions, count_achievements: bool, render_mode: str | None
     ) -> None:
         self._count_achievements, self.render_mode = count_achievements, render_mode
         self._actions = HARDER if options.actions == "harder" else EASIER
@@ -57,13 +55,13 @@ class CrafterEnv(gymnasium.Env[Array, Any]):
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         name, player = self.action_names[action], self._game.player
-        meaning, before, slept = self._actions[name], dict(player.achievements), player.sleeping
+        effect, before, slept = self._actions[name], dict(player.achievements), player.sleeping
         reward, over = self._game.play(
-            meaning.command if meaning.faced in (None, self._senses.faced) else "noop"
+            effect.command if effect.faced in (None, self._perception.faced) else "noop"
         )
         risen = [each for each, count in player.achievements.items() if count > before[each]]
         new = [each for each in risen if not before[each]]
-        succeeded = meaning.achievement in risen or (name == "sleep" and player.sleeping > slept)
+        succeeded = effect.achievement in risen or (name == "sleep" and player.sleeping > slept)
         if self._count_achievements:
             reward, terms = float(len(new)), dict.fromkeys(new, 1.0)
         else:
@@ -75,7 +73,7 @@ class CrafterEnv(gymnasium.Env[Array, Any]):
         return self._caption
 
     def sensible_actions(self) -> list[str]:
-        return self._senses.sensible_actions()
+        return self._perception.sensible_actions()
 
     def render(self) -> Any:
         return self._game.picture(_PICTURE_SIDE) if self.render_mode else None
@@ -84,9 +82,9 @@ class CrafterEnv(gymnasium.Env[Array, Any]):
         self._cache.close()
 
     def _observe(self) -> Array:
-        self._senses = Senses(self._game)
-        self._caption = self._senses.caption()
-        return np.concatenate([self._senses.numbers(), self._embedded(self._caption)])
+        self._perception = Perception(self._game)
+        self._caption = self._perception.caption()
+        return np.concatenate([self._perception.features(), self._embedded(self._caption)])
 
     def _embed(self, caption: str) -> Array:
         """The mean over its sentences, of which there are far fewer than captions to compute."""

@@ -10,11 +10,13 @@ from workbench_ellm.cache import Cache
 
 
 class Embedder:
+    """A sentence-transformers model behind the cache."""
+
     def __init__(self, model: str, cache: Cache) -> None:
         self._model, self._cache = model, cache
 
     def __call__(self, text: str) -> Array:
-        """A vector of length 1."""
+        """The embedding: a float32 (dimensions,) unit vector."""
         stored = self._cache.fetch(f"embedding {self._model}", text, lambda: self._compute(text))
         return np.frombuffer(stored, "<f4")
 

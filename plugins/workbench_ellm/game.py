@@ -19,6 +19,8 @@ THINGS = ("", *crafter.constants.materials, "player", "cow", "zombie", "skeleton
 
 
 class _Player(crafter.objects.Player):  # type: ignore[misc]
+    """Crafter's player, with a faster `distance`."""
+
     def distance(self, target: Any) -> int:
         """As crafter's, which is much of a step's time, without numpy."""
         x, y = getattr(target, "pos", target).tolist()
@@ -44,6 +46,8 @@ class _StrongPlayer(_Player):
 
 
 class Game(crafter.Env):  # type: ignore[misc]
+    """One game of Crafter, of at most `length` steps. With `easy`, it has ELLM's rules."""
+
     def __init__(self, easy: bool, length: int) -> None:
         super().__init__(length=length, seed=0)
         self.easy = easy
@@ -66,7 +70,7 @@ class Game(crafter.Env):  # type: ignore[misc]
         return float(self._world.daylight)
 
     def view(self) -> Array:
-        """The numbers in THINGS of the cells in sight, by x and then y."""
+        """The numbers in THINGS of the cells in sight: uint8 (9, 7), by x and then y."""
         (x, y), (across, down) = self.player.pos.tolist(), SIGHT
         padded = np.zeros(np.add(self.cells.shape, (2 * across, 2 * down)), np.uint8)
         padded[across:-across, down:-down] = self.cells

@@ -10,14 +10,17 @@ import numpy as np
 
 from workbench import Env, UserError
 from workbench_ellm.cache import Cache
-from workbench_ellm.language import Chat, LocalModel, ServedModel
+from workbench_ellm.language import Chat, LocalModel
 from workbench_ellm.options import GoalOptions
+from workbench_ellm.served_model import ServedModel
 
 _BULLET = re.compile(r"^ *(?:[-*•]|\d+[.)]) *(\S.*?)[ .\r]*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Scene:
+    """What a goal generator is told of the present state."""
+
     caption: str
     sensible: Sequence[str]  # the names of the actions that make sense in it, if that is known
 
@@ -35,7 +38,7 @@ def make_generator(options: GoalOptions, env: Env, cache: Cache) -> Generator:
         ]
     if options.goals == "language_model":
         examples = env.get_wrapper_attr("examples") if env.has_wrapper_attr("examples") else {}
-        return Suggester(options, names, examples, cache)
+        return LanguageModelGoals(options, names, examples, cache)
     if not env.has_wrapper_attr("sensible_actions"):
         raise UserError("Oracle goals need an environment with a sensible_actions() method.")
     return lambda scene, rng: scene.sensible
@@ -45,8 +48,8 @@ def parse_bullets(reply: str) -> list[str]:
     return list(dict.fromkeys(goal.strip("*_ ").lower() for goal in _BULLET.findall(reply)))
 
 
-class Suggester:
-    """Asks a language model, after the valid verbs and some worked examples."""
+class LanguageModelGoals:
+    """Asks a language model, with a few-shot prompt that lists the valid verbs."""
 
     def __init__(
         self, options: GoalOptions, names: list[str], examples: dict[str, list[str]], cache: Cache
@@ -62,14 +65,14 @@ class Suggester:
             f"You advise the player of a game. Valid verbs: {verbs}. Answer with a bullet list of "
             "the best things to do now, each a verb and a noun, and nothing else."
         )
-        self._opening = [{"role": "system", "content": task}]
+        self._prompt = [{"role": "system", "content": task}]
         for caption, goals in examples.items():
-            self._opening.append({"role": "user", "content": caption})
+            self._prompt.append({"role": "user", "content": caption})
             reply = "\n".join(f"- {goal}" for goal in goals)
-            self._opening.append({"role": "assistant", "content": reply})
+            self._prompt.append({"role": "assistant", "content": reply})
 
     def __call__(self, scene: Scene, rng: np.random.Generator) -> list[str]:
-        chat = [*self._opening, {"role": "user", "content": scene.caption}]
+        chat = [*self._prompt, {"role": "user", "content": scene.caption}]
         reply = self._cache.fetch(
             f"chat {self._name}",
             json.dumps(chat),

@@ -1,25 +1,18 @@
-"""Language models, here or at a URL. Each answers a chat, with no chance where it can."""
+"""A language model in this process, with greedy decoding."""
 
 import copy
 import functools
 import inspect
-import json
 import os
-import time
-import urllib.request
 from collections.abc import Sequence
-from http.client import HTTPException
 from typing import Any, TypeAlias
 
-from workbench import EnvironmentLostError, UserError, import_extra
+from workbench import UserError, import_extra
 from workbench_ellm.embedder import not_loadable
 
 Chat: TypeAlias = Sequence[dict[str, str]]
 
 REPLY_TOKENS = 32
-KEY_VARIABLE = "OPENAI_API_KEY"
-_TRIES = 3
-_LARGEST_REPLY = 1 << 20
 
 
 class LocalModel:
@@ -37,7 +30,7 @@ class LocalModel:
             raise UserError(f"'{name}' is no chat model. Choose one that is tuned on instructions.")
         # transformers has called it by both names.
         takes = inspect.signature(self._model.forward).parameters
-        self._memory_name = "cache" if "cache" in takes else "past_key_values"
+        self._kv_cache_name = "cache" if "cache" in takes else "past_key_values"
         self._read = functools.lru_cache(1)(self._read_afresh)
 
     def __call__(self, chat: Chat) -> str:
@@ -51,7 +44,7 @@ class LocalModel:
             attention_mask=self._torch.ones_like(inputs),
             max_new_tokens=REPLY_TOKENS,
             do_sample=False,
-            **{self._memory_name: copy.deepcopy(self._read(tuple(shared)))},
+            **{self._kv_cache_name: copy.deepcopy(self._read(tuple(shared)))},
         )
         return str(self._tokenizer.decode(outputs[0, len(tokens) :], skip_special_tokens=True))
 
@@ -61,31 +54,4 @@ class LocalModel:
 
     def _read_afresh(self, tokens: tuple[int, ...]) -> Any:
         with self._torch.no_grad():
-            return self._model(self._torch.tensor([tokens]), use_cache=True)[self._memory_name]
-
-
-class ServedModel:
-    """A model behind an OpenAI-compatible URL."""
-
-    def __init__(self, name: str, url: str, timeout: float) -> None:
-        self._name, self._url, self._timeout = name, f"{url.rstrip('/')}/chat/completions", timeout
-
-    def __call__(self, chat: Chat) -> str:
-        body = {"model": self._name, "messages": chat, "temperature": 0, "max_tokens": REPLY_TOKENS}
-        headers = {"Content-Type": "application/json"}
-        request = urllib.request.Request(self._url, json.dumps(body).encode(), headers)
-        if key := os.environ.get(KEY_VARIABLE, "").strip():
-            request.add_unredirected_header("Authorization", f"Bearer {key}")
-        for attempt in range(_TRIES):
-            time.sleep(attempt**2)
-            try:
-                with urllib.request.urlopen(request, timeout=self._timeout) as response:
-                    reply = json.loads(response.read(_LARGEST_REPLY))
-                return str(reply["choices"][0]["message"]["content"] or "")
-            except (OSError, HTTPException) as error:
-                problem = str(error)
-            except (ValueError, LookupError, TypeError):
-                problem = "its reply is no chat completion"
-        raise EnvironmentLostError(
-            f"The language model at {self._url} failed {_TRIES} times ({problem})."
-        )
+            return self._model(self._torch.tensor([tokens]), use_cache=True)[self._kv_cache_name]

@@ -26,7 +26,7 @@ def register_envs(register: Register) -> None:
     register(
         "ellm",
         "workbench_ellm.factory:Ellm",
-        help="Crafter, paid for doing what a goal generator suggests. Needs the ellm extra.",
+        help="Crafter, with an intrinsic reward for suggested goals. Needs the ellm extra.",
     )
 
 

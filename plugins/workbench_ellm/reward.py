@@ -16,7 +16,7 @@ _EMBEDDINGS_IN_MEMORY = 4096
 
 
 class GoalReward(gymnasium.Wrapper[Any, Any, Any, Any]):
-    """Pays an action's similarity to the goals of the scene before it, in place of the reward.
+    """Replaces the reward with an action's cosine similarity to the previous state's goals.
 
     `env` has discrete actions, `action_names` and `caption()`. It may also have
     `sensible_actions()` for the oracle, `examples` for a language model (captions, each with its
@@ -44,7 +44,7 @@ class GoalReward(gymnasium.Wrapper[Any, Any, Any, Any]):
         result = self.env.reset(seed=seed, options=options)
         if seed is not None or not hasattr(self, "_rng"):
             self._rng = np.random.default_rng(seed).spawn(1)[0]
-        self._paid: set[str] = set()
+        self._achieved: set[str] = set()
         return result
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -54,20 +54,20 @@ class GoalReward(gymnasium.Wrapper[Any, Any, Any, Any]):
         observation, _, terminated, truncated, info = self.env.step(action)
         name, reward = self._names[int(action)], 0.0
         counts = info.get("succeeded", True) or not self._options.require_success
-        # Goals are made only when one could pay, which spares a language model most scenes.
-        if counts and name not in self._paid:
-            reward = self._pay(name, scene)
+        # Goals are made only when one could be rewarded, which spares a language model most scenes.
+        if counts and name not in self._achieved:
+            reward = self._goal_reward(name, scene)
         terms = info.get("reward_terms", {}) | {"goals": reward}
         return observation, reward, terminated, truncated, info | {"reward_terms": terms}
 
-    def _pay(self, name: str, scene: Scene) -> float:
-        goals = [goal for goal in self._generate(scene, self._rng) if goal not in self._paid]
+    def _goal_reward(self, name: str, scene: Scene) -> float:
+        goals = [goal for goal in self._generate(scene, self._rng) if goal not in self._achieved]
         similarities = ((float(self._embed(goal) @ self._embed(name)), goal) for goal in goals)
         similarity, goal = max(similarities, default=(0.0, ""))
         if similarity <= self._options.threshold:
             return 0.0
         if self._options.novelty_bias:
-            self._paid |= {goal, name}
+            self._achieved |= {goal, name}
         return min(similarity, 1.0)
 
     def close(self) -> None:

@@ -14,8 +14,9 @@ from helpers import SMALL, rows, wait_for
 from workbench_ellm import GoalReward
 from workbench_ellm.cache import Cache
 from workbench_ellm.embedder import Embedder
-from workbench_ellm.goals import parse_bullets
+from workbench_ellm.goals import LanguageModelGoals, Scene, parse_bullets
 from workbench_ellm.language import LocalModel
+from workbench_ellm.options import GoalOptions
 
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -85,22 +86,29 @@ def test_uniform_goals_follow_the_seed(pay):
     assert np.mean(paid) == pytest.approx(1 / 3, abs=0.08)
 
 
+def completion(content, finish_reason="stop"):
+    return 200, {"choices": [{"message": {"content": content}, "finish_reason": finish_reason}]}
+
+
 @pytest.fixture
 def chat_server():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             server.asked.append((self.path, self.headers["Authorization"], body))
-            self.send_response(200)
+            status, reply = server.answer(body)
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Retry-After", "0.01")
             self.end_headers()
-            self.wfile.write(json.dumps(server.reply).encode())
+            self.wfile.write(json.dumps(reply).encode())
 
         def log_message(self, *arguments):
             pass
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked, server.url = [], f"http://127.0.0.1:{server.server_port}/v1"
-        server.reply = {"choices": [{"message": {"content": "Try:\n- Boil some water.\n- nap"}}]}
+        server.answer = lambda body: completion("Try:\n- Boil some water.\n- nap")
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
@@ -122,13 +130,65 @@ def test_a_served_model_is_asked_once_a_scene_and_near_goals_pay_their_similarit
 
 
 def test_a_served_model_that_fails_stops_the_run_with_a_checkpoint(train, cache, chat_server):
-    chat_server.reply = {"error": "busy"}
+    chat_server.answer = lambda body: (200, {"error": "busy"})
     keys = {"env__goals": "language_model", "env__model_url": chat_server.url, "env__cache": cache}
     with pytest.raises(workbench.RunError, match="no chat completion"):
         train("ellm", "random", 1000, **keys)
     assert workbench.inspect("run0").steps > 0
     with pytest.raises(workbench.UserError, match="OPENAI_API_KEY"):
         train("ellm", "random", 1, env__model_url="http://me:secret@127.0.0.1/v1")
+
+
+@pytest.fixture
+def goals(chat_server):
+    options = GoalOptions(model="any", model_url=chat_server.url)
+    generate = LanguageModelGoals(options, ["boil water"], {}, Cache(Path()))
+    return lambda caption="A room.": generate(Scene(caption, ()), None)
+
+
+def test_a_reasoning_model_gets_no_field_that_it_refuses_and_room_to_think(goals, chat_server):
+    def answer(body):
+        for name in {"temperature", "max_tokens"} & body.keys():
+            return 400, {"error": {"message": f"'{name}' is not supported", "param": name}}
+        if body["max_completion_tokens"] < 2000:
+            return completion(None, "length")
+        return completion("<think>\n- nap\n</think>\n- boil water")
+
+    chat_server.answer = answer
+    assert goals() == goals("Another room.") == ["boil water"]
+    assert sum("temperature" in body for _, _, body in chat_server.asked) == 1
+
+
+def test_a_rate_limit_is_waited_for(goals, chat_server):
+    answers = iter([(429, {}), (503, {}), completion("- nap")])
+    chat_server.answer = lambda body: next(answers)
+    assert goals() == ["nap"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        (completion(None), "empty"),
+        (completion("- boil wa", "length"), "cut off"),
+        ((200, {"choices": []}), "no chat completion"),
+        ((404, {"error": {"message": "no such model"}}), "404.*no such model"),
+    ],
+)
+def test_a_bad_reply_is_reported_and_never_cached(goals, chat_server, answer, message):
+    chat_server.answer = lambda body: answer
+    with pytest.raises(workbench.EnvironmentLostError, match=message):
+        goals()
+    chat_server.answer = lambda body: completion("- nap")
+    assert goals() == ["nap"]
+
+
+def test_an_empty_reply_in_an_old_cache_is_asked_for_again():
+    cache = Cache(Path())
+    assert [cache.fetch("m", "t", reply) for reply in (bytes, b"a".upper, b"b".upper)] == [
+        b"",
+        b"A",
+        b"A",
+    ]
 
 
 def test_a_real_model_follows_the_examples_and_its_shared_opening_changes_nothing():

@@ -9,7 +9,7 @@ from workbench_ellm.game import SIGHT, THINGS, Game
 
 _FULL = 9
 _FEELINGS = {"health": "hurt", "food": "hungry", "drink": "thirsty", "energy": "sleepy"}
-_WAYS = ((-1, 0), (1, 0), (0, -1), (0, 1))
+_DIRECTIONS = ((-1, 0), (1, 0), (0, -1), (0, 1))
 _KINDS = np.arange(len(THINGS))
 # The cells in sight, the nearest first.
 _OFFSETS = (
@@ -24,7 +24,9 @@ _OFFSETS = (
 _CELLS = tuple((_OFFSETS + SIGHT).T)
 
 
-class Senses:
+class Perception:
+    """What the player perceives at one step."""
+
     def __init__(self, game: Game) -> None:
         self._game, self._player, self._view = game, game.player, game.view()
         self._matches = self._view[_CELLS] == _KINDS[:, None]
@@ -47,11 +49,14 @@ class Senses:
         }
         return " ".join(f"{start} {', '.join(words)}." for start, words in parts.items() if words)
 
-    def numbers(self) -> Array:
+    def features(self) -> Array:
         """For each kind of thing, whether and which way the nearest is, whether it is faced, and
-        whether it is beside the player. Then the inventory and the achievements so far."""
+        whether it is beside the player. Then the inventory and the achievements so far.
+
+        It is one float32 vector, within [-1, 1].
+        """
         player, nearest = self._player, _OFFSETS[self._matches.argmax(1)] * self._is_seen[:, None]
-        beside = [self._beside(way) for way in (player.facing, *_WAYS)]
+        beside = [self._beside(way) for way in (player.facing, *_DIRECTIONS)]
         counts = np.array(list(player.inventory.values()))
         parts = [
             self._is_seen,
