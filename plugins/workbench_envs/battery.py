@@ -14,7 +14,7 @@ HOURS = 720
 CAPACITY_HOURS = 4
 EFFICIENCY = 0.95  # each way
 WEAR = 0.02
-REGULATION_PAY = 0.4
+REGULATION_PRICE = 0.4
 PEAK_LOAD = 1.5
 PEAK_CHARGE = 1.0
 _TERMS = {
@@ -25,8 +25,12 @@ _TERMS = {
 
 
 class BatteryOptions(workbench.Options):
+    """The options of `battery`."""
+
     task: Literal["easy", "medium", "hard"] = Field(
-        "hard", description="easy pays for arbitrage, medium adds regulation, hard peak shaving."
+        "hard",
+        description="Reward terms: easy has arbitrage, medium adds regulation, and hard peak "
+        "shaving.",
     )
 
 
@@ -44,6 +48,8 @@ class Battery(workbench.Environment):
 
 
 class BatteryEnv(gymnasium.Env[Array, Array]):
+    """The battery as a Gymnasium environment: float32 (6,) observations and (3,) actions."""
+
     def __init__(self, task: str) -> None:
         self._terms = _TERMS[task]
         low, high = np.array([[0, 0, 0, 0, -1, 0], [1, 1, 5, 5, 1, 5]], np.float32)
@@ -62,10 +68,10 @@ class BatteryEnv(gymnasium.Env[Array, Array]):
             - 0.35 * _bump(hours, 3)
             - 0.15 * _bump(hours, 13)
         )
-        self._prices = np.clip(0.93 + daily + _wander(rng, 0.1, 0.8) + spikes, 0.05, 5)
+        self._prices = np.clip(0.93 + daily + _ar1_noise(rng, 0.1, 0.8) + spikes, 0.05, 5)
         usual_load = 1 + 0.3 * _bump(hours, 11) + 0.9 * _bump(hours, 18)
-        self._loads = np.clip(usual_load + _wander(rng, 0.15, 0.9), 0, 5)
-        self._signals = np.clip(_wander(rng, 0.4, 0.3), -1, 1)
+        self._loads = np.clip(usual_load + _ar1_noise(rng, 0.15, 0.9), 0, 5)
+        self._signals = np.clip(_ar1_noise(rng, 0.4, 0.3), -1, 1)
         self._hour, self._charge = 0, 0.5
         return self._observation(), {}
 
@@ -79,7 +85,7 @@ class BatteryEnv(gymnasium.Env[Array, Array]):
         signal, excess = self._signals[self._hour], self._loads[self._hour] - PEAK_LOAD
         earned = {
             "arbitrage": self._prices[self._hour] * power - WEAR * abs(power),
-            "regulation": REGULATION_PAY * signal * power,
+            "regulation": REGULATION_PRICE * signal * power,
             "peak_shaving": PEAK_CHARGE * (max(excess, 0) - max(excess - power, 0)),
         }
         terms = {name: float(earned[name]) for name in self._terms}
@@ -100,8 +106,9 @@ def _bump(hours: Array, peak: int) -> Array:
     return bump
 
 
-def _wander(rng: np.random.Generator, spread: float, memory: float) -> Array:
-    noise = rng.normal(0, spread, HOURS)
+def _ar1_noise(rng: np.random.Generator, std: float, correlation: float) -> Array:
+    """A stationary AR(1) process: (HOURS,)."""
+    noise = rng.normal(0, std, HOURS)
     for hour in range(1, HOURS):
-        noise[hour] = memory * noise[hour - 1] + (1 - memory**2) ** 0.5 * noise[hour]
+        noise[hour] = correlation * noise[hour - 1] + (1 - correlation**2) ** 0.5 * noise[hour]
     return noise

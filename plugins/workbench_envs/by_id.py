@@ -1,21 +1,41 @@
 """Any environment that Gymnasium knows by an id."""
 
+import dataclasses
 import importlib
-from typing import Any
+from numbers import Real
+from typing import Any, Self
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, find_highest_version, get_env_id, parse_env_id
-from pydantic import Field
+from pydantic import Field, model_validator
 
 import workbench
 from workbench import Count, Env, EnvContext, Purpose, UserError
 
 
 class GymnasiumOptions(workbench.Options):
-    kwargs: dict[str, Any] = Field({}, description="Arguments of the environment's constructor.")
-    max_episode_steps: Count | None = Field(
-        None, ge=1, description="Truncate episodes here, in place of the id's own limit."
+    """The options of a Gymnasium id."""
+
+    kwargs: dict[str, Any] = Field(
+        {}, description="Keyword arguments of `gymnasium.make`, for the environment's constructor."
     )
+    max_episode_steps: Count | None = Field(
+        None,
+        ge=1,
+        description="Time limit, in steps, at which episodes are truncated; unset, the id's own.",
+    )
+
+    @model_validator(mode="after")
+    def _has_one_time_limit(self) -> Self:
+        limit = self.kwargs.get("max_episode_steps")
+        if limit is None:
+            return self
+        is_whole = type(limit) is not bool and isinstance(limit, Real) and limit % 1 == 0
+        if not (is_whole and (limit > 0 or limit == -1)):
+            raise ValueError("kwargs.max_episode_steps is a whole number from 1, or -1 for none")
+        if self.max_episode_steps not in (None, limit):
+            raise ValueError("max_episode_steps and kwargs.max_episode_steps differ")
+        return self
 
 
 class GymnasiumId(workbench.Environment):
@@ -28,18 +48,39 @@ class GymnasiumId(workbench.Environment):
         # A worker gets the spec and not the id, so it need not know how the id was registered.
         self._spec = _find_spec(context)
 
+    @classmethod
+    def resolve_name(cls, name: str) -> str:
+        """An id with no version gets the newest. With module:Id, that would need an import."""
+        try:
+            return name if ":" in name else _with_version(name)
+        except gymnasium.error.Error:
+            return name
+
     def make(self, purpose: Purpose, render_mode: str | None = None) -> Env:
         kwargs = self.options.kwargs | ({"render_mode": render_mode} if render_mode else {})
-        return make_by_spec(self._spec, max_episode_steps=self.options.max_episode_steps, **kwargs)
+        # These two are arguments of `gymnasium.make` itself.
+        limit = kwargs.pop("max_episode_steps", None) or self.options.max_episode_steps
+        checked = kwargs.pop("disable_env_checker", True) is False
+        return make_by_spec(self._spec, kwargs, limit and int(limit), checked)
 
 
-def make_by_spec(spec: EnvSpec, **kwargs: Any) -> Env:
+def make_by_spec(
+    spec: EnvSpec, kwargs: dict[str, Any], max_episode_steps: int | None, checked: bool = False
+) -> Env:
+    """`kwargs` go inside the spec, where no name can clash with an argument of `make`."""
     if "gymnasium.envs.mujoco" in str(spec.entry_point):
         workbench.import_extra("mujoco", "mujoco")
     try:
-        return gymnasium.make(spec, disable_env_checker=True, **kwargs)
+        spec = dataclasses.replace(spec, kwargs=spec.kwargs | kwargs)
+        return gymnasium.make(spec, max_episode_steps, disable_env_checker=not checked)
     except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:
         raise UserError(f"Cannot make {spec.id}: {' '.join(str(error).split())}") from error
+
+
+def _with_version(env_id: str) -> str:
+    namespace, name, version = parse_env_id(env_id)
+    newest = find_highest_version(namespace, name)
+    return get_env_id(namespace, name, newest if version is None else version)
 
 
 def _find_spec(context: EnvContext) -> EnvSpec:
@@ -52,9 +93,7 @@ def _find_spec(context: EnvContext) -> EnvSpec:
     if env_id == "gymnasium":
         raise UserError("Give the id itself as the name, as in --env CartPole-v1.")
     try:
-        namespace, name, version = parse_env_id(env_id)
-        newest = find_highest_version(namespace, name)
-        return gymnasium.spec(get_env_id(namespace, name, newest if version is None else version))
+        return gymnasium.spec(_with_version(env_id))
     except gymnasium.error.DeprecatedEnv as error:
         raise UserError(str(error)) from error
     except gymnasium.error.Error as error:

@@ -16,20 +16,25 @@ _CONTROL_COST = 0.05
 
 
 class CheetahOptions(workbench.Options):
+    """The options of the HalfCheetah tasks."""
+
     task: float | None = Field(
-        None, description="One direction (1 or -1) or speed for every episode; unset, a random one."
+        None,
+        description="Fixed task: a direction (1 or -1) or a target speed; unset, a random one "
+        "each episode.",
     )
 
 
 class _Cheetah(workbench.Environment):
+    """A distribution of tasks on HalfCheetah-v5 that differ in their reward."""
+
     Options = CheetahOptions
 
     def make(self, purpose: Purpose, render_mode: str | None = None) -> Env:
         body = make_by_spec(
             gymnasium.spec("HalfCheetah-v5"),
-            max_episode_steps=_STEPS,
-            ctrl_cost_weight=_CONTROL_COST,
-            render_mode=render_mode,
+            {"ctrl_cost_weight": _CONTROL_COST, "render_mode": render_mode},
+            _STEPS,
         )
         return _WithTask(body, self)
 
@@ -40,30 +45,32 @@ class _Cheetah(workbench.Environment):
     def random_task(self, rng: np.random.Generator) -> float: ...
 
     @abstractmethod
-    def pay(self, velocity: float, task: float) -> float: ...
+    def running_reward(self, velocity: float, task: float) -> float: ...
 
 
 class Direction(_Cheetah):
-    """Pays the velocity in the task's direction, which is not observed, less a control cost."""
+    """The reward is the velocity in the task's unobserved direction, less a control cost."""
 
     def random_task(self, rng: np.random.Generator) -> float:
         return float(rng.choice([-1, 1]))
 
-    def pay(self, velocity: float, task: float) -> float:
+    def running_reward(self, velocity: float, task: float) -> float:
         return velocity * task
 
 
 class Velocity(_Cheetah):
-    """Costs the gap to the task's speed, in [0, 2] and not observed, and a control cost."""
+    """The reward is minus the error from an unobserved speed in [0, 2], less a control cost."""
 
     def random_task(self, rng: np.random.Generator) -> float:
         return rng.uniform(0, 2)
 
-    def pay(self, velocity: float, task: float) -> float:
+    def running_reward(self, velocity: float, task: float) -> float:
         return -abs(velocity - task)
 
 
 class _WithTask(gymnasium.Wrapper[Array, Array, Array, Array]):
+    """Replaces the forward reward with that of the episode's task."""
+
     def __init__(self, env: Env, family: _Cheetah) -> None:
         super().__init__(env)
         self._family = family
@@ -78,7 +85,7 @@ class _WithTask(gymnasium.Wrapper[Array, Array, Array, Array]):
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         observation, _, terminated, truncated, info = self.env.step(action)
-        running = self._family.pay(float(info["x_velocity"]), self._task)
+        running = self._family.running_reward(float(info["x_velocity"]), self._task)
         terms = {"running": running, "control": float(info["reward_ctrl"])}
         return (
             observation,

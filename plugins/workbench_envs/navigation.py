@@ -49,6 +49,8 @@ class Points(VectorEnv[Array, Array, Array]):
 
 
 class Point(gymnasium.Env[Array, Array]):
+    """One point as a Gymnasium environment: float32 (2,) positions and velocities."""
+
     def __init__(self, goal: tuple[float, float] | None) -> None:
         self._batch = Points(1, goal)
         self.observation_space = self._batch.single_observation_space
@@ -66,8 +68,10 @@ class Point(gymnasium.Env[Array, Array]):
 
 
 class NavigationOptions(workbench.Options):
+    """The options of `navigation2d`."""
+
     goal: tuple[float, float] | None = Field(
-        None, description="One goal for every episode; unset, a random one in [-0.5, 0.5]²."
+        None, description="Fixed goal position; unset, a random one in [-0.5, 0.5]² each episode."
     )
 
 
