@@ -16,6 +16,8 @@ with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "Could not import matplotlib")
     import cma
 
+_MAX_VARIANCE_RATIO = 1e8  # cma's default
+
 
 def default_population(dimensions: int) -> int:
     return 4 + int(3 * math.log(dimensions))
@@ -76,6 +78,9 @@ class CMASearch:
             "verbose": -10,
             # Mirrored samples would need the previous generation.
             "CMA_mirrors": 0,
+            # An ill-conditioned covariance may move into the scales, which are saved, but not
+            # into a change of coordinates, which is not.
+            "conditioncov_alleviate": [_MAX_VARIANCE_RATIO, math.inf],
         }
         strategy = cma.CMAEvolutionStrategy(state["mean"], state["sigma"], options)
         if state["generations"]:
@@ -87,9 +92,9 @@ class CMASearch:
             strategy.pc, strategy.pc2 = state["covariance_path"].copy(), state["scale_path"].copy()
             strategy.adapt_sigma.initialize(strategy)
             strategy.adapt_sigma.ps = state["sigma_path"].copy()
-            if state["diagonal"]:
+            if state["diagonal"] or (state["scales"] != 1).any():
                 strategy.sigma_vec = cma.transformations.DiagonalDecoding(state["scales"].copy())
-            else:
+            if not state["diagonal"]:
                 strategy.sm.C = state["covariance"].copy()
                 strategy.sm.update_now(-1)
         return strategy

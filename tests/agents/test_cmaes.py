@@ -27,6 +27,17 @@ def test_rebuilding_the_strategy_each_generation_loses_nothing(diagonal):
     assert ellipsoid([plain.mean]) < 0.1
 
 
+@pytest.mark.parametrize("rotated", [False, True])
+def test_it_converges_on_an_ellipsoid_with_axes_a_million_apart(rotated):
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.normal(size=(4, 4)))[0] if rotated else np.eye(4)
+    search = CMASearch(np.zeros(4), 0.5, 8, False)
+    for _ in range(330):
+        offsets = (np.array(search.ask(rng)) - 1) @ axes
+        search.tell(-np.sum((np.logspace(0, 6, 4) * offsets) ** 2, axis=1))
+    np.testing.assert_allclose(search.state["mean"], 1, atol=1e-5)
+
+
 def test_it_goes_diagonal_by_itself_on_100_000_weights(train):
     before = np.random.get_state()[1].tolist()
     search = last_state(train(Match, "cmaes", 700, agent__hidden=[320, 320]))["training"]["agent"][
