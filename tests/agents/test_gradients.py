@@ -6,11 +6,13 @@ import torch
 from torch.distributions import Categorical, Normal
 from torch.nn import functional
 
-from workbench import AgentContext, Batch
+from workbench import AgentContext, Batch, Trajectory
+from workbench_agents.advantages import generalised_advantages
 from workbench_agents.dqn import DQN
 from workbench_agents.ncerl import NCERL
 from workbench_agents.networks.autograd import AutogradNetwork, run_mlp
 from workbench_agents.networks.base import Parameters
+from workbench_agents.networks.encoders import Encoder
 from workbench_agents.networks.mlp import Mlp
 from workbench_agents.ppo import PPO, Samples
 from workbench_agents.sac import SAC
@@ -65,6 +67,14 @@ def frozen(monkeypatch):
     monkeypatch.setattr(Parameters, "polyak_update", lambda self, source, tau: None)
 
 
+def move_targets(agent):
+    """Targets begin as copies, which would hide the use of an online network in their place."""
+    for seed, (name, group) in enumerate(agent.parameter_groups().items()):
+        if name.startswith("target"):
+            group.values[:] = normal(len(group.values), seed=20 + seed) / 2
+    return agent
+
+
 def check_critics(agent, batch, next_actions, bonus=0, huber=1e9):
     targets = [
         Mirror(each)(batch.next_observations, next_actions) for each in agent.critics.targets
@@ -79,7 +89,7 @@ def check_critics(agent, batch, next_actions, bonus=0, huber=1e9):
 
 @pytest.mark.parametrize("huber", [None, 0.5])
 def test_sac(frozen, huber):
-    agent, batch = build(SAC, temperature=0.3, huber=huber), make_batch()
+    agent, batch = move_targets(build(SAC, temperature=0.3, huber=huber)), make_batch()
     agent.context.rng.bit_generator.state = (noise := np.random.default_rng(9)).bit_generator.state
     agent.update(batch, 0)
     policy = Mirror(agent.policy)
@@ -110,7 +120,7 @@ def test_the_cooldown_lowers_the_temperature_and_stops_its_steering(kind):
 
 
 def test_ncerl(frozen):
-    agent = build(NCERL, temperature=0.3, heads=4, diversity=2, actor_batch_size=SIZE)
+    agent = move_targets(build(NCERL, temperature=0.3, heads=4, diversity=2, actor_batch_size=SIZE))
     agent.policy.values[:] = normal(len(agent.policy.values), seed=7) / 4
     agent.context.rng.bit_generator.state = (noise := np.random.default_rng(9)).bit_generator.state
     agent.update(batch := make_batch(), 0)
@@ -154,11 +164,64 @@ def test_ncerl(frozen):
 
 
 def test_td3(frozen):
-    agent, batch = build(TD3, policy_delay=1, target_noise=0), make_batch()
-    agent.update(batch, 0)
-    check_critics(agent, batch, Mirror(agent.target_policy)(batch.next_observations).tanh())
-    policy, critic = Mirror(agent.policy), Mirror(agent.critics.networks[0])
+    agent = move_targets(build(TD3, target_noise=0.8, target_noise_clip=0.9))
+    agent.context.rng.bit_generator.state = (noise := np.random.default_rng(9)).bit_generator.state
+    batch, policy, critic = make_batch(), Mirror(agent.policy), Mirror(agent.critics.networks[0])
+    for actor_learns in (False, True):
+        agent.update(batch, 0)
+        smoothing = 0.8 * tensor(noise.standard_normal((SIZE, ACTIONS), np.float32))
+        noisy = Mirror(agent.target_policy)(batch.next_observations).tanh()
+        noisy = noisy + smoothing.clamp(-0.9, 0.9)
+        assert smoothing.abs().max() > 0.9
+        assert noisy.abs().max() > 1
+        check_critics(agent, batch, noisy.clamp(-1, 1))
+        assert agent.policy.gradient.any() == actor_learns
     policy.check(-critic(batch.observations, policy(batch.observations).tanh()).mean())
+
+
+@pytest.mark.parametrize(("kind", "delay"), [(SAC, 1), (NCERL, 1), (TD3, 3)])
+def test_targets_follow_by_tau_when_the_actor_learns(kind, delay):
+    agent = build(kind, tau=0.25, **({"policy_delay": delay} if kind is TD3 else {}))
+    agent.update(make_batch(), 0)
+    groups = move_targets(agent).parameter_groups()
+    sources = {"target0": "critic0", "target1": "critic1", "target_policy": "policy"}
+    for count in range(2, 8):
+        before = {name: group.values.copy() for name, group in groups.items()}
+        agent.update(make_batch(), 0)
+        is_due = count % delay == 0
+        assert (groups["policy"].values != before["policy"]).any() == is_due
+        for name in sources.keys() & groups.keys():
+            gap = groups[sources[name]].values - before[name]
+            expected = before[name] + 0.25 * is_due * gap
+            np.testing.assert_allclose(groups[name].values, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("terminated", [False, True])
+@pytest.mark.parametrize("gae_lambda", [0, 0.3, 0.95, 1])
+def test_gae_is_the_weighted_mean_of_the_n_step_advantages(gae_lambda, terminated):
+    agent, steps = build(PPO, gamma=0.9, gae_lambda=gae_lambda), 6
+    observations, rewards = normal(steps + 1, 4, seed=1), normal(steps, seed=2)
+    values = agent.critic(observations)[:, 0] * np.append(np.ones(steps), not terminated)
+
+    def n_step(start, n):
+        discounted = rewards[start : start + n] @ 0.9 ** np.arange(n)
+        return discounted + 0.9**n * values[start + n] - values[start]
+
+    expected = [
+        sum((1 - gae_lambda) * gae_lambda ** (n - 1) * n_step(t, n) for n in range(1, steps - t))
+        + gae_lambda ** (steps - t - 1) * n_step(t, steps - t)
+        for t in range(steps)
+    ]
+    actions = normal(steps, ACTIONS, seed=3)
+    samples = agent._samples(Trajectory(observations, actions, rewards, terminated))
+    np.testing.assert_allclose(samples.advantages, expected, atol=1e-5)
+    np.testing.assert_allclose(samples.returns, expected + values[:-1], atol=1e-5)
+
+
+def test_gae_on_a_worked_example():
+    # The TD errors are 1, 0 and 2, and each step back weighs them by 0.25.
+    advantages = generalised_advantages(np.array([1, 0, 2]), np.array([1, 2, 4, 8]), True, 0.5, 0.5)
+    assert advantages.tolist() == [1.125, 0.5, 2]
 
 
 @pytest.mark.parametrize("extensions", [True, False])
@@ -209,7 +272,7 @@ def test_ppo(frozen, discrete):
 @pytest.mark.parametrize("activation", ["relu", "tanh"])
 def test_both_kinds_of_network_train_as_torchs_adam_does(activation):
     mlp = Mlp([4 + ACTIONS, 8, 8, 2], activation, np.random.default_rng(0))
-    networks = [mlp, AutogradNetwork(torch.nn.Flatten(), mlp, "cpu").copy()]
+    networks = [mlp, AutogradNetwork(Encoder(torch.nn.Flatten(), 4), mlp, "cpu").copy()]
     mirror, batch = Mirror(mlp), make_batch()
     adam = torch.optim.Adam([mirror.flat], 0.01)
     for _ in range(10):

@@ -43,8 +43,7 @@ def make_network(
     from workbench_agents.networks.autograd import AutogradNetwork
     from workbench_agents.networks.encoders import make_encoder
 
-    module, features = make_encoder(encoder, is_image, shape, context.rng)
-    sizes = [features + actions, *options.hidden, outputs]
-    return AutogradNetwork(
-        module, Mlp(sizes, options.activation, context.rng, gain), context.device
-    )
+    extractor = make_encoder(encoder, is_image, shape, context.rng)
+    sizes = [extractor.features + actions, *options.hidden, outputs]
+    mlp = Mlp(sizes, options.activation, context.rng, gain)
+    return AutogradNetwork(extractor, mlp, context.device)

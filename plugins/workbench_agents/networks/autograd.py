@@ -1,13 +1,15 @@
 """Networks in torch: for encoders, for GPUs, and for export."""
 
+import contextlib
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
 
-from workbench import Array, State
+from workbench import Array, State, UserError
 from workbench_agents.networks.base import Network, Parameters
+from workbench_agents.networks.encoders import Encoder
 from workbench_agents.networks.kernels import BETAS, FLOOR
 from workbench_agents.networks.mlp import Mlp, named_layers, split_layers
 
@@ -47,12 +49,17 @@ class PolicyModule(nn.Module):
 
 
 class AutogradNetwork(Network):
-    """A network whose gradients come from torch's autograd."""
+    """A network whose gradients come from torch's autograd.
 
-    def __init__(self, encoder: nn.Module, mlp: Mlp, device: str) -> None:
-        self._device = device
-        # In evaluation mode dropout draws nothing and acting changes no statistics.
-        self._set_module(EncodedMlp(encoder, mlp).to(device).eval())
+    Only `forward` is in training mode. So acting and targets use no dropout, and batch norm's
+    running statistics.
+    """
+
+    def __init__(self, encoder: Encoder, mlp: Mlp, device: str) -> None:
+        self._device, self._seed, self._frozen = device, encoder.seed, encoder.frozen
+        # Forward passes made in training mode, or None if that mode is never used.
+        self._training_passes = None if encoder.seed is None else 0
+        self._set_module(EncodedMlp(encoder.module, mlp).to(device).eval())
 
     def _set_module(self, module: EncodedMlp) -> None:
         self.module = module
@@ -69,9 +76,34 @@ class AutogradNetwork(Network):
         self._inputs = self._tensors(observations, actions)
         if actions is not None:
             self._inputs[1].requires_grad_()
-        with torch.enable_grad():
+        with torch.enable_grad(), self._training_mode(len(observations)):
             self._outputs = self.module(*self._inputs)
         return self._to_array(self._outputs)
+
+    @contextlib.contextmanager
+    def _training_mode(self, batch_size: int) -> Iterator[None]:
+        if self._seed is None or self._training_passes is None:
+            yield
+            return
+        self._training_passes += 1
+        encoder = self.module.encoder
+        encoder.train()
+        for path in self._frozen:
+            encoder.get_submodule(path).training = False
+        try:
+            # Dropout draws from the global generator.
+            with torch.random.fork_rng(devices=[]):
+                torch.default_generator.manual_seed(self._seed + self._training_passes)
+                yield
+        except ValueError as error:
+            if batch_size > 1:
+                raise
+            raise UserError(
+                f"agent.encoder cannot train on a minibatch of one ({error}). "
+                "Raise agent.batch_size."
+            ) from error
+        finally:
+            encoder.eval()
 
     def backward(self, output_gradient: Array) -> None:
         parts = self._gradients(self._trained, output_gradient)
@@ -91,7 +123,19 @@ class AutogradNetwork(Network):
         self.values.addcdiv_(first, second.sqrt().add_(epsilon), value=-learning_rate)
 
     def polyak_update(self, source: Parameters, tau: float) -> None:
+        """Buffers, such as batch norm's running statistics, are averages already: copy them."""
+        assert isinstance(source, AutogradNetwork)
         self.values.lerp_(source.values, tau)
+        for own, other in zip(self.module.buffers(), source.module.buffers(), strict=True):
+            own.copy_(other)
+
+    def optimiser_state(self) -> State:
+        return super().optimiser_state() | {"training_passes": self._training_passes}
+
+    def load_optimiser_state(self, state: State) -> None:
+        super().load_optimiser_state(state)
+        # A checkpoint with no count was trained in evaluation mode, and goes on so.
+        self._training_passes = state.get("training_passes")
 
     def weights(self) -> State:
         return {name: self._to_array(tensor) for name, tensor in self._named().items()}

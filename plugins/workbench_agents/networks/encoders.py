@@ -1,7 +1,9 @@
 """What goes before a network's MLP: convolutions for images, or a module of the user's."""
 
+import logging
 import math
 import pkgutil
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,6 +15,19 @@ from workbench import UserError
 _LARGE_STACK = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
 _SMALL_STACK = ((16, 3, 1), (32, 3, 2))
 _SMALLEST_SIDE_FOR_LARGE = 36
+
+_log = logging.getLogger("workbench")
+
+
+class Encoder(NamedTuple):
+    """A feature extractor, in evaluation mode."""
+
+    module: nn.Module
+    features: int
+    # For a user's module, which may have a training mode: the seed of its dropout, and the
+    # submodules that its constructor left in evaluation mode.
+    seed: int | None = None
+    frozen: tuple[str, ...] = ()
 
 
 class Convolutions(nn.Module):
@@ -38,20 +53,35 @@ class Convolutions(nn.Module):
 
 def make_encoder(
     name: str | None, is_image: bool, shape: tuple[int, ...], rng: np.random.Generator
-) -> tuple[nn.Module, int]:
-    """The module, and the number of features that it gives."""
+) -> Encoder:
     if not (name or is_image):
-        return nn.Flatten(), math.prod(shape)
+        return Encoder(nn.Flatten(), math.prod(shape))
+    seed = int(rng.integers(2**63))
     # Modules draw their first weights from torch's global generator, so lend it for a moment.
     with torch.random.fork_rng(devices=[]), torch.no_grad():
-        torch.default_generator.manual_seed(int(rng.integers(2**63)))
+        torch.default_generator.manual_seed(seed)
         try:
             cls = pkgutil.resolve_name(name) if name else Convolutions
             if not issubclass(cls, nn.Module):
                 raise TypeError("it is not a torch module")
-            encoder = cls(shape).eval()
-            return encoder, encoder(torch.zeros(1, *shape)).numel()
+            module = cls(shape)
+            frozen = tuple(path for path, each in module.named_modules() if not each.training)
+            features = module.eval()(torch.zeros(1, *shape)).numel()
+            is_random = _draws_random_numbers(module, shape)
         except Exception as error:
             raise UserError(
                 f"Cannot use {name or 'convolutions'} on observations of shape {shape}: {error}"
             ) from error
+    if is_random:
+        _log.warning(
+            "Warning: %s draws random numbers in evaluation mode, so the seed does not decide the "
+            "run. Pass training=self.training to any functional dropout.",
+            name,
+        )
+    return Encoder(module, features, seed if name else None, frozen)
+
+
+def _draws_random_numbers(module: nn.Module, shape: tuple[int, ...]) -> bool:
+    before = torch.get_rng_state()
+    module(torch.zeros(1, *shape))
+    return not torch.equal(before, torch.get_rng_state())
