@@ -4,13 +4,13 @@ import io
 import itertools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath, PureWindowsPath
 
 from workbench import UserError
 from workbench_olgen.formats import tables, tileset
 from workbench_olgen.formats.legend import Legend, LegendSource, legend_file, load_legend
-from workbench_olgen.formats.source import AnyPath, as_json, as_path, as_text, read_bytes, within
+from workbench_olgen.formats.source import AnyPath, as_path, as_text, read_bytes, within
 from workbench_olgen.formats.text import (
     MAX_FILE_BYTES,
     NamedLevel,
@@ -18,7 +18,7 @@ from workbench_olgen.formats.text import (
     only_level,
     parse_levels,
 )
-from workbench_olgen.formats.tiled.document import MAX_MAP_BYTES, from_xml
+from workbench_olgen.formats.tiled.document import MAX_MAP_BYTES, from_json, from_xml
 from workbench_olgen.formats.tiled.reading import map_level
 from workbench_olgen.platformer.engine.grid import Grid, checked_grid
 
@@ -33,6 +33,7 @@ __all__ = [
 
 _TEXT, _XML, _JSON, _CSV = (".txt", ".lvl", ".lvls"), (".tmx",), (".tmj", ".json"), (".csv", ".tsv")
 WRITTEN_SUFFIXES = (*_TEXT, *_XML, *_JSON, ".png")
+_MAX_DRAWN_COLUMNS = 12_500
 _PICTURE = f"{tileset.NAME}.png"
 
 
@@ -51,8 +52,14 @@ def read_levels(
     """The `name` and `grid` of every level in these files and folders. See `read_level`."""
     symbols, levels = load_legend(legend), []
     for path in map(as_path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        seen = set()
         for file in _in_folder(path, legend) if os.path.isdir(path) else [path]:  # noqa: PTH112
             grids = _parse(read_bytes(file, _size_limit(file)), str(file), symbols, file.parent)
+            # A level that a folder holds in two formats, as a.txt and a.tmx, counts once.
+            content = (file.parent, file.stem, *(grid.tobytes() for grid in grids))
+            if content in seen:
+                continue
+            seen.add(content)
             for number, grid in enumerate(grids, start=1):
                 levels.append(NamedLevel(f"{file}#{number}" if len(grids) > 1 else str(file), grid))
     return levels
@@ -84,11 +91,19 @@ def level_files(grid: Grid, name: str) -> dict[str, bytes]:
     return _files(grid, PureWindowsPath(name).name, _PICTURE)
 
 
+def check_suffix(name: str) -> None:
+    if PurePath(name).suffix.lower() not in WRITTEN_SUFFIXES:
+        raise UserError(f"A level's file must end in {', '.join(WRITTEN_SUFFIXES)}, unlike {name}.")
+
+
 def write_file(path: Path, data: bytes) -> None:
     """Whole or not at all, so that a full disk does not spoil the file that was there."""
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{os.urandom(8).hex()}.part")
+    partial = target.parent / f".{os.urandom(8).hex()}.part"
     try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # a pipe or a device must not be replaced
+            return
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             partial.write_bytes(data)
@@ -97,6 +112,12 @@ def write_file(path: Path, data: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def numbered_names(path: Path) -> Iterator[Path]:
+    """a.png, a-2.png, a-3.png and so on, among which to find a free name."""
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
 
 
 def _size_limit(file: PurePath) -> int:
@@ -109,7 +130,7 @@ def _parse(data: bytes, source: str, legend: Legend, folder: Path | None) -> lis
         within(data, MAX_MAP_BYTES, source)
         return [map_level(from_xml(data, "map", source), source, legend, folder)]
     if suffix in _JSON:
-        document = as_json(data, source)
+        document = from_json(data, source)
         if isinstance(document, list):
             return tables.parse_lists(document, source, legend)
         if not (isinstance(document, dict) and "layers" in document):
@@ -127,7 +148,8 @@ def _in_folder(folder: Path, legend: LegendSource) -> list[Path]:
     files = [
         file
         for file in sorted(folder.rglob("*"))
-        if not file.name.lower().startswith((".", "license", "licence", "readme"))
+        if not file.name.lower().startswith(("license", "licence", "readme"))
+        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
         and file.is_file()
         and _is_level(file, legend is not None)
         and not (own and file.resolve() == own)
@@ -151,18 +173,19 @@ def _is_level(file: Path, has_legend: bool) -> bool:
 
 
 def _files(grid: Grid, name: str, picture_name: str) -> dict[str, bytes]:
+    check_suffix(name)
     suffix, grid = PurePath(name).suffix.lower(), checked_grid(grid)
-    if suffix not in WRITTEN_SUFFIXES:
-        raise UserError(f"A level is written as {', '.join(WRITTEN_SUFFIXES)}, unlike {name}.")
     if suffix in _TEXT:
         return {name: level_text(grid).encode()}
     # These load the compiled engine, which reading and text do without.
     from workbench_olgen.formats.tiled.picture import tileset_png
     from workbench_olgen.formats.tiled.writing import map_json, map_xml
-    from workbench_olgen.platformer.drawing.levels import draw_level
+    from workbench_olgen.platformer.drawing.levels import draw_level, wrapped
 
     if suffix == ".png":
-        draw_level(grid).save(data := io.BytesIO(), "PNG")
+        if grid.shape[1] > _MAX_DRAWN_COLUMNS:
+            raise UserError(f"A picture holds {_MAX_DRAWN_COLUMNS:,} columns, and {name} has more.")
+        wrapped(draw_level(grid)).save(data := io.BytesIO(), "PNG")
         return {name: data.getvalue()}
     write = map_xml if suffix in _XML else map_json
     return {name: write(grid, picture_name), picture_name: tileset_png()}
@@ -173,10 +196,9 @@ def _picture_path(folder: Path) -> Path:
     from workbench_olgen.formats.tiled.picture import tileset_png
 
     ours = tileset_png()
-    others = (folder / f"{tileset.NAME}-{number}.png" for number in itertools.count(2))
     return next(
         path
-        for path in itertools.chain([folder / _PICTURE], others)
+        for path in numbered_names(folder / _PICTURE)
         if not os.path.lexists(path)
         or (path.is_file() and read_bytes(path, len(ours), cut=True) == ours)
     )

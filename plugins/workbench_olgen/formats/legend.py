@@ -75,6 +75,8 @@ def load_legend(legend: LegendSource) -> Legend:
     else:
         # As pairs, because a dict would hide a symbol that is given twice.
         pairs = as_json(data, str(path), object_pairs_hook=tuple)
+    if isinstance(pairs, list):
+        pairs = tuple(enumerate(pairs))
     if not (pairs and isinstance(pairs, tuple)):
         raise UserError(f'{path} must map symbols to our tiles, as in {{"0": "-", "1": "X"}}.')
     return Legend(pairs, str(path))
@@ -86,10 +88,13 @@ def _spelling(symbol: str) -> str:
 
 
 def _character(tile: Any, place: str) -> str:
-    if not isinstance(tile, str | int):
-        raise UserError(f'{place}: a symbol takes one character or name, such as "X" or "ground".')
-    character = CHARACTER_OF_KIND.get(str(tile).lower(), str(tile))
+    if not isinstance(tile, str):
+        raise UserError(
+            f"{place}: the file's symbol comes first, and then one of our characters or tiles "
+            'in quotes, as in "1": "X" or "1": "ground".'
+        )
+    character = CHARACTER_OF_KIND.get(tile.lower(), tile)
     if len(character) != 1 or character not in CHARACTERS:
-        hint = did_you_mean(str(tile), CHARACTER_OF_KIND)
+        hint = did_you_mean(tile, CHARACTER_OF_KIND)
         raise UserError(f"{place}: {tile!r:.40} is none of our characters or tiles. {hint}")
     return character

@@ -13,6 +13,7 @@ from workbench_olgen.platformer.engine.grid import Grid
 # Each row of cells, after the words that say where it is in its file.
 _Rows = list[tuple[str, list[str]]]
 _EMPTY_CELL = "it is empty. Write air as '-', or give \"\" a tile in a legend."
+_FEWEST_NUMBERED = 8  # columns; a shorter count could be tiles
 _TWO_NUMBERS = re.compile(r"\s*-?[0-9][0-9.eE+-]*[ ,;\t]+-?[0-9]")
 
 
@@ -27,24 +28,20 @@ def parse_csv(text: str, source: str, legend: Legend) -> Grid:
     delimiter = max(",;\t", key=start.count) if re.search("[,;\t]", start) else " "
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = [
-            (f"line {reader.line_num}", [c.strip() for c in cells]) for cells in reader if cells
-        ]
+        rows = [(f"line {reader.line_num}", [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise UserError(f"{source}, line {reader.line_num}: {error}.") from error
+    # Blank lines, and the line that tells Excel the separator.
+    rows = [row for row in rows if row[1][:1] != ["sep="] and row[1] not in ([], [""])]
     if "" not in legend.entries:
         rows = _without_margins(rows)
-    return _grid(rows, source, legend)
+    return _grid(_without_numbering(rows), source, legend)
 
 
 def parse_lists(document: list[Any], source: str, legend: Legend) -> list[Grid]:
     """A level is a list of rows, and a row is a string or a list of cells."""
     first = document[0] if document else None
-    is_batch = isinstance(first, list) and any(
-        isinstance(row, list)
-        or (isinstance(row, str) and len(row) > 1 and not legend.character(row))
-        for row in first[:1]
-    )
+    is_batch = isinstance(first, list) and first and all(_is_row(each, legend) for each in first)
     if not is_batch:
         return [_grid(_json_rows(document, source), source, legend)]
     places = (f"{source}, level {number}" for number in range(1, len(document) + 1))
@@ -52,6 +49,11 @@ def parse_lists(document: list[Any], source: str, legend: Legend) -> list[Grid]:
         _grid(_json_rows(level, place), place, legend)
         for place, level in zip(places, document, strict=True)
     ]
+
+
+def _is_row(item: Any, legend: Legend) -> bool:
+    is_text = isinstance(item, str) and len(item) > 1 and not legend.character(item)
+    return is_text or isinstance(item, list)
 
 
 def _json_rows(level: Any, source: str) -> _Rows:
@@ -67,6 +69,17 @@ def _without_margins(rows: _Rows) -> _Rows:
     ends = (next((n for n in range(len(cells), 0, -1) if cells[n - 1]), 0) for _, cells in rows)
     width = max(ends, default=0)
     return [(place, cells[:width]) for place, cells in rows]
+
+
+def _without_numbering(rows: _Rows) -> _Rows:
+    """pandas saves a header that numbers the columns, and a first column that numbers the rows."""
+    header = rows[0][1] if rows else []
+    has_index = header[:1] == [""]
+    numbers = header[has_index:]
+    counts = ([str(first + n) for n in range(len(numbers))] for first in (0, 1))
+    if len(numbers) < _FEWEST_NUMBERED or numbers not in counts:
+        return rows
+    return [(place, cells[has_index:]) for place, cells in rows[1:]]
 
 
 def _grid(rows: _Rows, source: str, legend: Legend) -> Grid:

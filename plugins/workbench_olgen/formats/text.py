@@ -35,6 +35,10 @@ def level_text(grid: Grid) -> str:
     return "".join(row.tobytes().decode() + "\n" for row in grid)
 
 
+def batch_text(grids: Iterable[Grid]) -> str:
+    return ";\n".join(map(level_text, grids))
+
+
 def parse_level(text: str, source: str = "level") -> Grid:
     return only_level(parse_levels(text, source), source)
 

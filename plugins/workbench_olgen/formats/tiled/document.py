@@ -7,8 +7,10 @@ from xml.parsers import expat
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from workbench import UserError
+from workbench_olgen.formats.source import as_json
 
 MAX_MAP_BYTES = 16 << 20
+MAX_PARTS = 200_000  # XML tags or JSON objects, each of which costs far more than its bytes
 _LAYER_TAGS = ("layer", "objectgroup", "group")
 
 
@@ -54,8 +56,8 @@ class Chunk(_Part):
 
     x: int = 0
     y: int = 0
-    width: int = Field(0, ge=0)
-    height: int = Field(0, ge=0)
+    width: int = Field(0, ge=0, lt=2**31)
+    height: int = Field(0, ge=0, lt=2**31)
     data: Any = None
 
 
@@ -109,11 +111,19 @@ def checked(model: type[Part], document: Any, source: str) -> Part:
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         place = ".".join(map(str, first["loc"][:12])) or "the top"
-        raise UserError(f"{source}, at {place}: {first['msg']}.") from error
+        raise UserError(
+            f"{source} is not a valid Tiled {model.__name__.lower()}. At {place}: {first['msg']}."
+        ) from error
+
+
+def from_json(data: bytes, source: str) -> Any:
+    _check_parts(data.count(b"{"), "JSON objects", source)
+    return as_json(data, source)
 
 
 def from_xml(data: bytes, root_tag: str, source: str) -> dict[str, Any]:
     """A `map` or a `tileset`, as Tiled would save it in JSON."""
+    _check_parts(data.count(b"<"), "XML tags", source)
     root = _parse_xml(data, source)
     if root.tag != root_tag:
         raise UserError(f"{source} is not a Tiled {root_tag}: it starts with <{root.tag:.40}>.")
@@ -127,6 +137,11 @@ def from_xml(data: bytes, root_tag: str, source: str) -> dict[str, Any]:
         "tilesets": list(map(_tileset, root.findall("tileset"))),
         "layers": layers,
     }
+
+
+def _check_parts(count: int, kind: str, source: str) -> None:
+    if count > MAX_PARTS:
+        raise UserError(f"{source} has {count:,} {kind}; the limit for a level is {MAX_PARTS:,}.")
 
 
 def _parse_xml(data: bytes, source: str) -> Element:

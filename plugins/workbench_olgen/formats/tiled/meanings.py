@@ -6,12 +6,13 @@ from pathlib import Path, PureWindowsPath
 
 from workbench import UserError
 from workbench_olgen.formats.legend import Legend
-from workbench_olgen.formats.source import as_json, read_bytes
+from workbench_olgen.formats.source import read_bytes
 from workbench_olgen.formats.tiled.document import (
     MAX_MAP_BYTES,
     TileData,
     Tileset,
     checked,
+    from_json,
     from_xml,
 )
 from workbench_olgen.formats.tileset import CHARACTER_OF_KIND, NAME, TILES
@@ -85,7 +86,7 @@ class Meanings:
             if os.path.isfile(path):  # noqa: PTH113 (pathlib's raises for a name that is too long)
                 data, source = read_bytes(path, MAX_MAP_BYTES), str(path)
                 is_xml = name.suffix.lower() in _XML_SUFFIXES
-                document = from_xml(data, "tileset", source) if is_xml else as_json(data, source)
+                document = from_xml(data, "tileset", source) if is_xml else from_json(data, source)
                 return checked(Tileset, document, source)
         if _is_ours(entry.source):
             return entry
