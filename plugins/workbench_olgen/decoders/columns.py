@@ -1,4 +1,4 @@
-"""Our own decoder: dense layers plan a segment, and shared layers draw each of its columns."""
+"""Our own decoder: an MLP gives features for each column, and a 1-D convolution their tiles."""
 
 from collections.abc import Mapping
 from types import ModuleType
@@ -7,7 +7,7 @@ from workbench_olgen.decoders.tiles import CLASSES, LATENT_SIZE, Tensor, mend_pi
 from workbench_olgen.platformer.engine.grid import ROWS
 
 _COLUMNS = 16
-# Inputs and outputs of each layer.
+# Inputs and outputs of each layer. Decoder files hold these names.
 LAYERS = {
     "plan1": (LATENT_SIZE, 256),
     "plan2": (256, 256),
@@ -22,8 +22,8 @@ SHAPES = {
 }
 
 
-def scores(xp: ModuleType, weights: Mapping[str, Tensor], latents: Tensor) -> Tensor:
-    """Class scores, with the axes segment, column, row, class."""
+def logits(xp: ModuleType, weights: Mapping[str, Tensor], latents: Tensor) -> Tensor:
+    """From latent vectors (n, 20) to logits with the axes segment, column, row, class."""
 
     def layer(name: str, inputs: Tensor) -> Tensor:
         return inputs @ weights[f"{name}_weight"] + weights[f"{name}_bias"]
@@ -39,4 +39,5 @@ def scores(xp: ModuleType, weights: Mapping[str, Tensor], latents: Tensor) -> Te
 
 
 def classes(xp: ModuleType, weights: Mapping[str, Tensor], latents: Tensor) -> Tensor:
-    return mend_pipes(xp, scores(xp, weights, latents).argmax(-1).swapaxes(1, 2))
+    """From latent vectors (n, 20) to tile classes (n, 16, 16), with the pipes made whole."""
+    return mend_pipes(xp, logits(xp, weights, latents).argmax(-1).swapaxes(1, 2))

@@ -16,7 +16,7 @@ BUNDLED = Path(__file__).with_name("bundled.h5")
 NETWORKS = {"columns": columns, "sagan": sagan}
 START_COUNT = 500
 # Larger batches would not fit in the processor's cache.
-_BATCH = {"columns": 64, "sagan": 8}
+_BATCH_SIZES = {"columns": 64, "sagan": 8}
 
 
 @dataclass
@@ -25,8 +25,8 @@ class Decoder:
 
     network: str
     weights: dict[str, Array]
-    starts: Array | None = None  # latent vectors of segments that are known to be playable
-    blocks: Array | None = None  # of the corpus that it learned from, if we trained it
+    starts: Array | None = None  # float32 (n, 20): latent vectors of playable segments
+    blocks: Array | None = None  # int64 (n,): the training corpus's 3 x 3 blocks, if known
 
     def __post_init__(self) -> None:
         shapes = {name: np.shape(weight) for name, weight in self.weights.items()}
@@ -34,9 +34,9 @@ class Decoder:
             raise UserError("The decoder's weights do not fit any network that olgen knows.")
 
     def decode(self, latents: Array) -> Grid:
-        """The level that is made of one segment for each latent vector."""
+        """From latent vectors (n, 20) to a level of n segments: ASCII codes, uint8 (16, 16 n)."""
         latents = np.asarray(latents, np.float32).reshape(-1, LATENT_SIZE)
-        network, batch = NETWORKS[self.network], _BATCH[self.network]
+        network, batch = NETWORKS[self.network], _BATCH_SIZES[self.network]
         classes = np.concatenate(
             [
                 network.classes(np, self.weights, latents[first : first + batch])
@@ -84,6 +84,7 @@ class Decoder:
 
 
 def random_latents(rng: np.random.Generator, *shape: int) -> Array:
+    """Uniform in [-1, 1]: float32 of shape (*shape, 20)."""
     return rng.uniform(-1, 1, (*shape, LATENT_SIZE)).astype(np.float32)
 
 

@@ -13,9 +13,10 @@ Tensor: TypeAlias = Any
 
 LATENT_SIZE = 20
 CLASSES = "XS-%tTbBoQ@UL12gkrKRy"
-_FOLDS = dict(zip("#D|MFC!?EGY*<>[]", "XX---oQ@ggyBtttt", strict=True))
+# The characters that have no class of their own, and the one that stands for each.
+_SUBSTITUTES = dict(zip("#D|MFC!?EGY*<>[]", "XX---oQ@ggyBtttt", strict=True))
 _CLASS_OF = np.zeros(256, np.int64)
-_CLASS_OF[list(CHARACTERS.encode())] = [CLASSES.index(_FOLDS.get(c, c)) for c in CHARACTERS]
+_CLASS_OF[list(CHARACTERS.encode())] = [CLASSES.index(_SUBSTITUTES.get(c, c)) for c in CHARACTERS]
 _CODES = np.array(list(CLASSES.encode()))
 _STOPS_STALK = np.array([character in "XStT%Q@" for character in CLASSES])
 _BEARS_PIPE = np.array([character in "XS%" for character in CLASSES])
@@ -24,6 +25,7 @@ _GROUND, _AIR, _PLATFORM, _PIPE, _PLANT_PIPE = map(CLASSES.index, "X-%tT")
 
 
 def to_classes(grid: Grid) -> Array:
+    """For each cell of a level, its index in `CLASSES`: int64 of the same shape."""
     classes = _CLASS_OF[grid]
     below_cannon = (grid[1:] == ord("*")) & (grid[:-1] == ord("*"))
     classes[1:][below_cannon] = CLASSES.index("b")
@@ -31,7 +33,7 @@ def to_classes(grid: Grid) -> Array:
 
 
 def to_characters(xp: ModuleType, classes: Tensor) -> Tensor:
-    """ASCII codes, with raised ground as stone and stalks under the platforms."""
+    """ASCII codes (n, 16, 16), with raised ground as stone and stalks under the platforms."""
     codes = xp.asarray(_CODES)[classes]
     codes = xp.where((classes == _GROUND) & xp.asarray(_ROW < ROWS - 2), ord("#"), codes)
     platform = classes == _PLATFORM

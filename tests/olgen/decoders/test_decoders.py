@@ -9,11 +9,13 @@ import torch
 from helpers import ROOT, cli_json
 from levels import flat
 from workbench import UserError
+from workbench_olgen.decoders.blocks import are_clean, corpus_blocks
 from workbench_olgen.decoders.decoder import load_decoder, random_latents, read_starts
 from workbench_olgen.decoders.tiles import to_characters, to_classes
-from workbench_olgen.decoders.training import cut_windows, train
+from workbench_olgen.decoders.training import cut_windows, level_blocks, train
 from workbench_olgen.design.benchmark import survey
-from workbench_olgen.formats.text import level_text, parse_level, read_levels
+from workbench_olgen.formats.files import read_levels
+from workbench_olgen.formats.text import level_text, parse_level
 from workbench_olgen.scoring.played import PlayedLevel
 
 LATENTS = random_latents(np.random.default_rng(1), 1000)
@@ -73,17 +75,44 @@ def test_bad_starts_are_refused(array):
         read_starts(Path("starts.npy"))
 
 
+def test_the_bundled_decoder_holds_the_blocks_of_its_corpus():
+    corpus = [level.grid for level in read_levels(ROOT / "data/levels")]
+    assert np.array_equal(level_blocks(corpus), load_decoder().blocks)
+
+
+def test_blocks_are_those_that_a_decoder_would_draw():
+    written = parse_level("-E--<>--?-\n-X--[]----\nXXXXXXXXXX\nXXXXXXXXXX")
+    drawn = parse_level("-g--tt--@-\n-#--tt----\nXXXXXXXXXX\nXXXXXXXXXX")
+    stray = drawn.copy()
+    stray[5, 5] = ord("#")
+    clean = are_clean(np.array([drawn, stray, written]), level_blocks([written]))
+    assert clean.tolist() == [True, False, False]
+
+
+def test_too_many_windows_are_refused():
+    with pytest.raises(UserError, match="Raise --stride"):
+        cut_windows([flat(100_000)] * 11, 1)
+
+
 def test_training_repeats():
-    windows = cut_windows([flat(40, [20, 21])], 1)
-    first, second = (train(windows, 10, 3, lambda: None).weights for _ in range(2))
+    levels = [flat(40, [20, 21])]
+    windows, blocks = cut_windows(levels, 1), level_blocks(levels)
+    first, second = (train(windows, blocks, 10, 3, lambda: None).weights for _ in range(2))
     np.testing.assert_equal(first, second)
 
 
 def test_a_decoder_learns_the_look_of_the_users_levels(train):
     level = flat(64)
     level[10, 8:16] = level[10, 40:48] = ord("Q")
-    Path("level.txt").write_text(level_text(level))
-    report = cli_json("olgen train-decoder level.txt --out mine.h5 --updates 250 --stride 8")
+    np.savetxt("level.csv", (level == ord("X")) + 2 * (level == ord("Q")), "%d", ",")
+    Path("legend.json").write_text('["air", "ground", "Q"]')
+    Path("mine.png").write_text("the user's own")
+    report = cli_json(
+        "olgen train-decoder level.csv --legend legend.json --out mine.h5 --updates 250 --stride 8"
+    )
+    assert Path("mine.png").read_text() == "the user's own"
+    assert np.array_equal(load_decoder(Path("mine.h5")).blocks, corpus_blocks(level))
+    assert 0.5 < report["clean_share"] <= 1
     assert report["playable_share"] == 1
     assert report["diversity"] > 0
     assert Path(report["samples"]).exists()
