@@ -12,6 +12,8 @@ import workbench
 
 Item = TypeVar("Item")
 
+_WIDTH_WITHOUT_TERMINAL = 1000
+
 
 class _HomePath(click.Path):
     """A path in which `~` is the home folder, also where no shell has expanded it."""
@@ -45,18 +47,30 @@ class Count(click.ParamType[int]):
 
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-seed_flag = click.option("--seed", type=Count(0, 2**63 - 1), default=0, help="Decides the result.")
-trust_flag = click.option("--trust", is_flag=True, help="Use the modules that the run names.")
+seed_flag = click.option("--seed", type=Count(0, 2**63 - 1), default=0, help="Random seed.")
+trust_flag = click.option(
+    "--trust", is_flag=True, help="Allow importing the modules that the run names."
+)
 legend_flag = click.option(
     "--legend",
     metavar="FILE_OR_NAME",
-    help="Maps other characters or tile numbers to ours: a .json or .toml, mariogan or tiled.",
+    help="Map other characters or tile numbers to ours: a .json or .toml file, mariogan or tiled.",
 )
 
 
 def print_json(document: Any) -> None:
     """JSON has no NaN or infinity, so those are written as null."""
     click.echo(json.dumps(json.loads(json.dumps(document), parse_constant=lambda _: None)))
+
+
+def print_plainly(table: Any) -> None:
+    """Print a rich table. Its cells stay text, and are wrapped only for a terminal."""
+    from rich.console import Console
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _WIDTH_WITHOUT_TERMINAL
+    console.print(table)
 
 
 def with_progress(items: Iterable[Item], total: int, what: str) -> Iterator[Item]:

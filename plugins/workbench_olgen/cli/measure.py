@@ -1,0 +1,75 @@
+from dataclasses import asdict, fields
+from pathlib import Path
+
+import click
+
+import workbench
+from workbench_olgen.cli import shared
+
+_DEFAULT_AXES = ("linearity,leniency", "density,difficulty")
+_PLOT_SUFFIXES = (".png", ".pdf", ".svg")
+_MAX_PANELS = 48
+
+
+@click.command("measure")
+@click.argument("paths", metavar="LEVEL...", nargs=-1, required=True, type=shared.PATH)
+@click.option(
+    "--plot",
+    type=shared.PATH,
+    help="Draw each folder's expressive range in this .png, .pdf or .svg.",
+)
+@click.option(
+    "--axes",
+    metavar="X,Y",
+    multiple=True,
+    help=f"Two measures for --plot; repeatable.  [default: {' and '.join(_DEFAULT_AXES)}]",
+)
+@shared.legend_flag
+@shared.json_flag
+def command(
+    paths: tuple[Path, ...],
+    plot: Path | None,
+    axes: tuple[str, ...],
+    legend: str | None,
+    as_json: bool,
+) -> None:
+    """Give levels' difficulty, leniency, linearity, density and content counts."""
+    from workbench_olgen.cli.measure_report import measure_groups, print_table
+
+    if axes and not plot:
+        raise workbench.UserError("--axes is for a plot: add --plot FILE.png.")
+    if plot and plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise workbench.UserError(f"--plot must end in .png, .pdf or .svg, unlike {plot}.")
+    pairs = [_pair(text) for text in axes or _DEFAULT_AXES]
+    levels = measure_groups(paths, legend)
+    if plot:
+        from workbench_olgen.cli.expressive_range import draw_expressive_range
+        from workbench_olgen.cli.measure_report import by_group
+        from workbench_olgen.formats.files import write_file
+
+        groups = by_group(levels)
+        if len(groups) * len(pairs) > _MAX_PANELS:
+            raise workbench.UserError(
+                f"A plot holds {_MAX_PANELS} panels, one for each folder and pair of axes."
+            )
+        write_file(plot, draw_expressive_range(groups, pairs, plot.suffix[1:].lower()))
+    if as_json:
+        shared.print_json([{"path": level.name} | asdict(level.measures) for level in levels])
+    else:
+        print_table(levels)
+    if plot:
+        click.echo(f"Wrote {click.format_filename(plot)}", err=as_json)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    from workbench_olgen.scoring.measures import LevelMeasures
+
+    known = [field.name for field in fields(LevelMeasures)]
+    names = [name.strip().lower().replace("-", "_") for name in text.split(",")]
+    if len(names) != 2:
+        raise workbench.UserError(f"--axes takes two measures, as in {_DEFAULT_AXES[0]}.")
+    for name in names:
+        if name not in known:
+            hint = workbench.did_you_mean(name, known)
+            raise workbench.UserError(f"There is no measure {name!r}. {hint}")
+    return names[0], names[1]
