@@ -23,9 +23,14 @@ _CAN_CHANGE = np.isin(np.arange(256), list(b"oSQ!C?@UL12"))
 _PLAYER_HEIGHT = {True: 26, False: TILE}
 
 
-def draw_course(course: Course) -> Image.Image:
-    game = course.game
-    camera = int(max(0, min(game.player.x - SCREEN / 2, TILE * len(game.level) - SCREEN)))
+def camera_left(game: Game) -> int:
+    """The x in px of the screen's left edge."""
+    return int(max(0, min(game.player.x - SCREEN / 2, TILE * len(game.level) - SCREEN)))
+
+
+def draw_game(game: Game) -> Image.Image:
+    """The screen, with no writing on it."""
+    camera = camera_left(game)
     first = max(0, camera // TILE - _MARGIN)
     columns = _as_they_are(game, slice(first, first + SCREEN // TILE + 2 * _MARGIN))
     left = camera - TILE * first
@@ -45,7 +50,12 @@ def draw_course(course: Course) -> Image.Image:
         is_tall = bool(game.now["size"] != Size.SMALL and not game.now["ducking"])
         robot = picture("player").resize((TILE, _PLAYER_HEIGHT[is_tall]), Image.Resampling.NEAREST)
         _draw_body(image, game.now["player"], robot, camera)
+    return image
 
+
+def draw_course(course: Course) -> Image.Image:
+    image = draw_game(course.game)
+    pen = ImageDraw.Draw(image)
     counts = f"column {course.column + 1}    coins {course.coins}    fails {course.failures}"
     _write(pen, (4, 2), counts, "la")
     if course.finished or course.has_failed:
