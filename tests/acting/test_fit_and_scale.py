@@ -154,3 +154,42 @@ def test_an_actor_may_reuse_its_buffer(train):
     agent, batches = spy(Thrifty)
     train(Match, agent, 10, env__late=True, lag=0, agent__warmup=0)
     assert len(set(batches[0].actions.ravel())) == 10
+
+
+def meet(train, first, second):
+    """A policy for the first spaces meets the second, in each place where it can."""
+    path = train(AnySpaces(*first), "cmaes", 1).path
+    yield lambda: workbench.evaluate(path, 1, env=AnySpaces(*second))
+    yield lambda: train(AnySpaces(*second), "cmaes", 1, init_from=path)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([Box(-1, 1, (2, 3))], [Box(-1, 1, (3, 2))]),
+        ([MultiDiscrete([2, 3])], [Discrete(5)]),
+        ([None, MultiDiscrete([2, 3])], [None, MultiDiscrete([3, 2])]),
+    ],
+    ids=str,
+)
+def test_spaces_of_one_size_and_another_layout_are_refused(train, first, second):
+    for use in meet(train, first, second):
+        with pytest.raises(UserError, match=re.escape(f"has {second[-1]}")):
+            use()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "warnings"),
+    [
+        ([None, Box(-1, 1, (1,))], [None, Box(0, 10, (1,))], 2),
+        ([None, Discrete(3)], [None, Discrete(3, start=-1)], 2),
+        ([BOARD], [Box(0, 255, (4, 4), np.uint8)], 2),
+        ([Discrete(4)], [Box(0, 1, (4,))], 2),
+        ([Box(-1, 1, (2,))], [Box(-5, 5, (1, 2), np.float64)], 0),
+    ],
+    ids=str,
+)
+def test_spaces_with_other_ranges_get_a_warning(train, caplog, first, second, warnings):
+    for use in meet(train, first, second):
+        use()
+    assert caplog.text.count("may not carry over") == warnings
