@@ -13,6 +13,7 @@ from helpers import rows
 from toys import Counter, Fixed, Troubled, spy
 from workbench import RunError, UserError
 from workbench.testing import Match
+from workbench_agents.cmaes import CMAES
 
 
 @pytest.mark.parametrize(
@@ -85,6 +86,15 @@ def test_a_term_that_is_not_finite_gets_a_warning_and_valid_json(train, caplog):
 def test_an_agents_metric_cannot_overwrite_the_rows_own(train, name):
     with pytest.raises(RunError, match=f"metric '{name}'"):
         train(Counter, spy(metrics={name: 1.0})[0], 2, agent__warmup=0)
+
+
+def test_an_agents_metric_cannot_overwrite_its_loops(train):
+    class Boastful(CMAES):
+        def tell(self, returns, progress):
+            return {"candidates/best": 1e9}
+
+    with pytest.raises(RunError, match="metric 'candidates/best'"):
+        train(Counter, Boastful, 1)
 
 
 @pytest.mark.parametrize("name", ["step", "mean_return", "terms/match"])

@@ -54,4 +54,4 @@ class EvolutionLoop(Loop):
             "candidates/best": float(returns.max()),
         }
         fitness = np.array([fmean(each.fitness for each in outcomes) for outcomes, _ in trials])
-        stats.record_update(metrics | self._agent.tell(fitness, context.progress))
+        stats.record_update(self._agent.tell(fitness, context.progress), metrics)

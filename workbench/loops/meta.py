@@ -43,7 +43,7 @@ class MetaLoop(Loop):
             ]
             for task in zip(*rounds, strict=True)
         ]
-        stats.record_update(metrics | self._agent.update(tasks, context.progress))
+        stats.record_update(self._agent.update(tasks, context.progress), metrics)
         seen = [episode.trajectory.observations for episodes in rounds[-1] for episode in episodes]
         actor.update_normaliser(actor.moments_of(np.concatenate(seen)))
 

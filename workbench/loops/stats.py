@@ -69,8 +69,13 @@ class RunStats:
         self.report(self.end_episode(), self.steps, outcome)
         self.remember(outcome)
 
-    def record_update(self, metrics: Metrics) -> None:
+    def record_update(self, metrics: Metrics, loop_metrics: Metrics | None = None) -> None:
+        """Count an update, with the agent's metrics and any that its loop adds."""
         self.updates += 1
+        if loop_metrics:
+            if clashes := loop_metrics.keys() & metrics.keys():
+                raise _reserved(min(clashes))
+            metrics = loop_metrics | metrics
         for name, value in metrics.items():
             if not math.isfinite(value):
                 raise RunError(
@@ -79,9 +84,7 @@ class RunStats:
                 )
             if (entry := self._sums.get(name)) is None:
                 if name in _ROW_NAMES:
-                    raise RunError(
-                        f"The agent's metric '{name}' has a name that the host uses. Rename it."
-                    )
+                    raise _reserved(name)
                 entry = self._sums[name] = [0.0, 0]
             entry[0] += float(value)
             entry[1] += 1
@@ -110,3 +113,7 @@ class RunStats:
         self._origin = time.monotonic() - state["time"]
         self._recent.extend(Outcome(**outcome) for outcome in state["recent"])
         self._sums = state["sums"]
+
+
+def _reserved(name: str) -> RunError:
+    return RunError(f"The agent's metric '{name}' has a name that the host uses. Rename it.")
