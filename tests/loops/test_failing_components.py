@@ -10,7 +10,7 @@ from gymnasium.spaces import Discrete
 
 import workbench
 from helpers import rows
-from toys import Counter, Fixed, Troubled, spy
+from toys import Counter, Fixed, Tally, Troubled, spy
 from workbench import RunError, UserError
 from workbench.testing import Match
 from workbench_agents.cmaes import CMAES
@@ -45,6 +45,37 @@ def test_a_scorer_that_is_lost_on_a_worker_loses_no_episode(train):
     Path("mended").touch()
     workbench.resume("run0", env=Flaky, workers=0)
     assert [row["episode"] for row in rows("run0", "episode")] == [1, 2, 3, 4]
+
+
+def test_a_generation_that_is_lost_is_drawn_again(train):
+    class Flaky(Match):
+        calls = 0
+
+        def score(self, job):
+            Flaky.calls += 1
+            if Flaky.calls == 6:
+                raise workbench.EnvironmentLostError("the scorer went away")
+            return super().score(job)
+
+    keys = {"env__late": True, "agent__population": 4}
+    with pytest.raises(RunError, match="the scorer went away"):
+        train(Flaky, "cmaes", 120, **keys)
+    assert workbench.inspect("run0").steps == 40
+    resumed = workbench.resume("run0", env=Flaky)
+    assert resumed.policy_sha256 == train(Flaky, "cmaes", 120, **keys).policy_sha256
+
+
+def test_a_lost_environment_is_saved_though_it_cannot_give_its_state(train):
+    class Gone(Tally):
+        def step(self, action):
+            if self.episode == 2:
+                self.get_state = lambda: 1 / 0
+                raise workbench.EnvironmentLostError("the server went away")
+            return super().step(action)
+
+    with pytest.raises(RunError, match="the server went away"):
+        train(Gone, "random", 20)
+    assert workbench.inspect("run0").steps == 3
 
 
 @pytest.mark.parametrize("vector", ["inline", "subprocess"])
@@ -117,11 +148,16 @@ def test_prioritised_replay_needs_td_errors_though_they_may_be_zero(train):
     assert train(Counter, Exact, 5, agent__warmup=0, agent__priority=0.6).updates == 5
 
 
-@pytest.mark.parametrize(("agent", "key"), [("sac", "batch_size"), ("ppo", "rollout")])
+@pytest.mark.parametrize(("agent", "key"), [("sac", "batch_size"), ("ppo", "rollout"), ("cmaes", "episodes"), ("maml", "tasks")])
 def test_a_batch_that_cannot_fit_is_refused_at_the_start(train, tmp_path, agent, key):
     with pytest.raises(UserError, match=f"Lower agent.{key}"):
         train(Counter, agent, 1e12, **{f"agent__{key}": 1e12})
     assert not list(tmp_path.iterdir())
+
+
+def test_a_batch_is_judged_with_the_width_of_the_network(train):
+    with pytest.raises(UserError, match=r"Lower agent\.batch_size"):
+        train(Counter, "sac", 1, agent__batch_size=2e7, agent__hidden=[8192])
 
 
 def test_a_video_that_mujoco_cannot_draw_names_its_variable(train, monkeypatch):

@@ -44,6 +44,7 @@ class Collector:
         self.envs = range(config.num_envs)
         self.trajectories: dict[int, TrajectoryBuilder] = {}
         self._observations: dict[int, Array] = {}  # of those that are in an episode
+        self._was_cut = False  # by `end_episodes`, just before the run stops
         self._seeds = random_stream(config.seed, "episodes")
         # Whole episodes are needed for their scores, so they must end.
         self._limit = config.episode_limit if builder.factory.late_rewards else math.inf
@@ -92,6 +93,7 @@ class Collector:
 
     def end_episodes(self) -> None:
         self._observations.clear()
+        self._was_cut = True
 
     def state(self) -> State:
         episodes, between_episodes = {}, {}
@@ -101,7 +103,7 @@ class Collector:
                 episodes[str(env)] = {"observation": self._observations[env], "driver": stepper}
                 continue
             # The run may be saved for the very reason that this environment is lost.
-            with contextlib.suppress(EnvironmentLostError):
+            with contextlib.suppress(Exception if self._was_cut else EnvironmentLostError):
                 if carried := self._call(env, ResumableStepper.state_between_episodes):
                     between_episodes[str(env)] = carried
         return {

@@ -6,14 +6,19 @@ import psutil
 from workbench.acting.spaces import Spaces
 from workbench.core.errors import UserError
 
-# A low estimate of a network's activations and their gradients, for one row of a batch.
-_LEARNER_BYTES = 512
+# A low estimate of a network's hidden units. Each has an activation and a gradient for each row.
+_LEAST_UNITS = 64
 
 
-def check_fits(rows: int, spaces: Spaces, setting: str) -> None:
-    """Raise a `UserError` if an agent cannot be handed this many transitions at once."""
+def check_fits(rows: int, spaces: Spaces, setting: str, options: object = None) -> None:
+    """Raise a `UserError` if an agent cannot be handed this many transitions at once.
+
+    Pass the agent's `options` if all rows go through its network together.
+    """
+    hidden = getattr(options, "hidden", None)
+    units = sum(n for n in hidden if isinstance(n, int)) if isinstance(hidden, list) else 0
     numbers = 2 * int(np.prod(spaces.observations.shape)) + int(np.prod(spaces.actions.shape))
-    needed = rows * (4 * numbers + _LEARNER_BYTES)
+    needed = 4 * rows * (numbers + 2 * max(units, _LEAST_UNITS))
     if needed > psutil.virtual_memory().total or not _can_allocate(needed):
         raise UserError(
             f"{rows:,} transitions at once need at least {needed / 2**30:,.1f} GB, which does not "

@@ -12,6 +12,7 @@ from workbench.acting.trajectories import Episode
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.interfaces.agent import MetaAgent, MetaOptions
 from workbench.loops.base import Loop, LoopContext
+from workbench.loops.memory import check_fits
 
 
 def _explore(
@@ -26,6 +27,10 @@ class MetaLoop(Loop):
 
     def __init__(self, context: LoopContext, agent: MetaAgent) -> None:
         self._context, self._agent = context, agent
+        options: MetaOptions = agent.options
+        episodes = options.tasks * options.episodes * (options.adaptation_steps + 1)
+        settings = "agent.tasks, agent.episodes or agent.adaptation_steps"
+        check_fits(episodes, context.actor.spaces, settings)
 
     def advance(self) -> None:
         context, stats, actor = self._context, self._context.stats, self._context.actor
