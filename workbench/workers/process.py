@@ -5,6 +5,7 @@ children outlive a parent that is killed.
 """
 
 import contextlib
+import itertools
 import os
 import pickle
 import queue
@@ -12,7 +13,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 import traceback
 from collections.abc import Callable
 from typing import IO, Any
@@ -77,7 +77,8 @@ class Worker:
         self._requests, self._replies = self._process.stdin, self._process.stdout
         self._unsent: bytes | None = first_message
         self._timeout, self._timed_out = timeout, False
-        self._busy_since: float | None = None
+        self._calls = itertools.count()
+        self._open_call: int | None = None  # the number of the one that has no reply yet
         self._closed = threading.Event()
         if timeout:
             threading.Thread(target=self._watch, daemon=True).start()
@@ -85,7 +86,7 @@ class Worker:
     def send(self, function: Callable[..., Any], *arguments: Any) -> None:
         """Start `function(resident, *arguments)`."""
         message = pickled((function, arguments))
-        self._busy_since = time.monotonic()
+        self._open_call = next(self._calls)
         # If the worker is dead, `receive` will say so.
         with contextlib.suppress(OSError, ValueError):
             if self._unsent:
@@ -95,7 +96,7 @@ class Worker:
 
     def receive(self) -> Any:
         reply = _read(self._replies)
-        self._busy_since = None
+        self._open_call = None
         if reply is None and self._timed_out:
             raise WorkerLostError(f"A worker ran past job_timeout ({self._timeout:g} s).")
         if reply is None:
@@ -106,7 +107,7 @@ class Worker:
         return value
 
     def abandon_job(self, gently: bool) -> None:
-        if self._busy_since is None:
+        if self._open_call is None:
             return
         if gently:
             # On Windows, SIGTERM would end the process at once.
@@ -125,9 +126,12 @@ class Worker:
         self._replies.close()
 
     def _watch(self) -> None:
+        """It counts its own ticks, so that time in which the run was suspended is left out."""
+        watched, ticks = None, 0
         while not self._closed.wait(_WATCHDOG_SECONDS):
-            since = self._busy_since
-            if since is not None and time.monotonic() - since > self._timeout:
+            call = self._open_call
+            watched, ticks = call, ticks + 1 if call == watched else 0
+            if call is not None and ticks * _WATCHDOG_SECONDS >= self._timeout:
                 self._timed_out = True
                 self._kill()
                 return
