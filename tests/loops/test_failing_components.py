@@ -148,7 +148,10 @@ def test_prioritised_replay_needs_td_errors_though_they_may_be_zero(train):
     assert train(Counter, Exact, 5, agent__warmup=0, agent__priority=0.6).updates == 5
 
 
-@pytest.mark.parametrize(("agent", "key"), [("sac", "batch_size"), ("ppo", "rollout"), ("cmaes", "episodes"), ("maml", "tasks")])
+@pytest.mark.parametrize(
+    ("agent", "key"),
+    [("sac", "batch_size"), ("ppo", "rollout"), ("cmaes", "episodes"), ("maml", "tasks")],
+)
 def test_a_batch_that_cannot_fit_is_refused_at_the_start(train, tmp_path, agent, key):
     with pytest.raises(UserError, match=f"Lower agent.{key}"):
         train(Counter, agent, 1e12, **{f"agent__{key}": 1e12})

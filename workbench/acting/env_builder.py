@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import gymnasium
 
 from workbench.acting.failures import close_with_warning, reporting_failure
-from workbench.acting.global_random import GlobalRandomWatch
+from workbench.acting.seeding import SeedingWatch
 from workbench.acting.wrappers import OwnRewards, apply_wrapper
 from workbench.config.schema import Config
 from workbench.interfaces.environment import Env, Environment, Purpose
@@ -19,7 +19,7 @@ class EnvBuilder:
     factory: Environment
     config: Config
     purpose: Purpose
-    watch: GlobalRandomWatch = field(default_factory=GlobalRandomWatch)
+    watch: SeedingWatch = field(default_factory=SeedingWatch)
 
     def make(self, render_mode: str | None = None) -> Env:
         with reporting_failure("Cannot make the environment"), ExitStack() as on_failure:

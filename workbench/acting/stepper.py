@@ -10,9 +10,9 @@ import numpy as np
 
 from workbench.acting.env_builder import EnvBuilder
 from workbench.acting.failures import close_with_warning
-from workbench.acting.global_random import GlobalRandomWatch
 from workbench.acting.observations import ObservationError
 from workbench.acting.outcome import Outcome
+from workbench.acting.seeding import SeedingWatch
 from workbench.acting.spaces import Spaces
 from workbench.acting.wrappers import OwnRewards, layers_of
 from workbench.core.errors import RunError
@@ -42,7 +42,7 @@ class EnvStepper:
         self.has_state = all(hasattr(env.unwrapped, name) for name in ("get_state", "set_state"))
         self.was_reset = False
         self._late = bool(builder and builder.factory.late_rewards)
-        watch = builder.watch if builder else GlobalRandomWatch()
+        watch = builder.watch if builder else SeedingWatch()
         self._reset_env, self._step_env = watch.sampling(env.reset), watch.sampling(env.step)
         self._own_rewards = next((e for e in layers_of(env) if isinstance(e, OwnRewards)), None)
         self._has_time_limit = _has_time_limit(env)

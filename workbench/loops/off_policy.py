@@ -28,7 +28,9 @@ class OffPolicyLoop(Loop):
         self._options: OffPolicyOptions = agent.options
         if self._options.buffer_size < 4 * config.num_envs:
             raise UserError("agent.buffer_size must be at least four times num_envs.")
-        check_fits(self._options.batch_size, context.actor.spaces, "agent.batch_size", agent.options)
+        check_fits(
+            self._options.batch_size, context.actor.spaces, "agent.batch_size", agent.options
+        )
         self._critic_warmup = 0
         self._late = context.runner.env_builder.factory.late_rewards
         rng = random_stream(config.seed, "replay")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.acting.global_random import global_generator_states
+from workbench.acting.seeding import global_generator_states
 from workbench.config.plan import Plan, make_plan
 from workbench.config.script_components import (
     AgentChoice,

@@ -29,7 +29,7 @@ def global_generator_states() -> dict[str, object]:
     return states
 
 
-class GlobalRandomWatch:
+class SeedingWatch:
     """Warns, once, when a watched call has used a global generator."""
 
     def __init__(self) -> None:
