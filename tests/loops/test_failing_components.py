@@ -184,3 +184,12 @@ def test_load_run_tells_an_environment_that_it_needs_no_rewards(train):
     assert isinstance(workbench.load_run(path, env=Extended).environment, Extended)
     with pytest.raises(UserError, match="no such term"):
         workbench.evaluate(path, env=Extended)
+
+
+@pytest.mark.parametrize(("method", "kept"), [("reset", 0), ("step", slice(4))])
+def test_an_environment_with_the_old_gym_api_is_told_the_present_one(train, method, kept):
+    def old(self, *arguments, **keywords):
+        return getattr(Counter, method)(self, *arguments, **keywords)[kept]
+
+    with pytest.raises(RunError, match=rf"{method} gave .* not \(observation, "):
+        train(type("Old", (Counter,), {method: old}), "random", 1)

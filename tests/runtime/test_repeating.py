@@ -249,3 +249,31 @@ def test_a_global_generator_gets_one_warning(train, caplog, library, where):
     train(type("Careless", (Counter,), {where: drawing}), "random", 9, eval__every=9)
     name = library.__name__.replace("numpy", "np")
     assert caplog.text.count(f"global generator of `{name}`") == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "draw"),
+    [
+        ("self.np_random", lambda env: env.np_random.random()),
+        ("self.rng", lambda env: env.rng.random()),
+        ("self.action_space", lambda env: env.action_space.sample()),
+        (None, lambda env: env.seeded.random()),
+    ],
+)
+def test_a_generator_with_no_seed_gets_one_warning(train, caplog, source, draw):
+    class Careless(Counter):
+        def __init__(self):
+            super().__init__()
+            self.rng, self.seeded = np.random.default_rng(), np.random.default_rng(2**64 - 1)
+            self.observation_space.sample()
+
+        def reset(self, *, seed=None, options=None):
+            self.count = 0
+            return self.array, {}
+
+        def step(self, action):
+            draw(self)
+            return super().step(action)
+
+    train(Careless, "random", 9, eval__every=9)
+    assert len(caplog.records) == caplog.text.count(f"`{source}` without seeding") == bool(source)

@@ -109,6 +109,8 @@ class ResumableStepper(EnvStepper):
         self._seed = state["seed"]
         self.reset(self._seed, None, limit)
         self._unwrapped.set_state(state["env"])
+        # A generator that was given its state looks like one that has no seed.
+        self._unseeded_before = None
         if "np_random" in state:
             self._unwrapped.np_random.bit_generator.state = state["np_random"]
 

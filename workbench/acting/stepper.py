@@ -12,13 +12,14 @@ from workbench.acting.env_builder import EnvBuilder
 from workbench.acting.failures import close_with_warning
 from workbench.acting.observations import ObservationError
 from workbench.acting.outcome import Outcome
-from workbench.acting.seeding import SeedingWatch
+from workbench.acting.seeding import SeedingWatch, unseeded_generator_states
 from workbench.acting.spaces import Spaces
 from workbench.acting.wrappers import OwnRewards, layers_of
 from workbench.core.errors import RunError
 from workbench.core.state import Array, State
 from workbench.interfaces.environment import Env
 
+_SEEDING_CHECK_STEP = 50
 _ALE_FRAME_LIMIT = "max_num_frames_per_episode"
 
 _log = logging.getLogger("workbench")
@@ -42,8 +43,10 @@ class EnvStepper:
         self.has_state = all(hasattr(env.unwrapped, name) for name in ("get_state", "set_state"))
         self.was_reset = False
         self._late = bool(builder and builder.factory.late_rewards)
-        watch = builder.watch if builder else SeedingWatch()
+        self._watch = watch = builder.watch if builder else SeedingWatch()
         self._reset_env, self._step_env = watch.sampling(env.reset), watch.sampling(env.step)
+        # Checked once, in the first episode.
+        self._unseeded_before: dict[str, object] | None = unseeded_generator_states(env)
         self._own_rewards = next((e for e in layers_of(env) if isinstance(e, OwnRewards)), None)
         self._has_time_limit = _has_time_limit(env)
         self._limit, self._warned_of_limit = math.inf, False
@@ -58,7 +61,10 @@ class EnvStepper:
         """Start an episode. `limit` truncates it only if the environment declares no limit."""
         self._limit = math.inf if self._has_time_limit else limit
         self._outcome, self.was_reset = Outcome(), True
-        observation, _ = self._reset_env(seed=seed, options=options)
+        result = self._reset_env(seed=seed, options=options)
+        if not (isinstance(result, tuple) and len(result) == 2):
+            raise RunError(f"The environment's reset gave {result!r:.80}, not (observation, info).")
+        observation, _ = result
         if self._own_rewards:
             self._own_rewards.take_paid()
         return self._encode(observation)
@@ -66,9 +72,19 @@ class EnvStepper:
     def step(self, action: Array) -> Step:
         """Take one checked action."""
         result = self._step_env(self.spaces.actions.decode(action))
-        observation, paid, terminated, truncated, info = result
-        outcome, reward, terms = self._outcome, _as_reward(paid), info.get("reward_terms")
+        try:
+            observation, paid, terminated, truncated, info = result
+            ended, terms = terminated or truncated, info.get("reward_terms")
+        except (TypeError, ValueError, AttributeError):
+            raise RunError(
+                f"The environment's step gave {result!r:.120}, not (observation, reward, "
+                "terminated, truncated, info)."
+            ) from None
+        outcome, reward = self._outcome, _as_reward(paid)
         outcome.length += 1
+        if self._unseeded_before is not None and (ended or outcome.length == _SEEDING_CHECK_STEP):
+            self._watch.check_own_generators(self.env, self._unseeded_before)
+            self._unseeded_before = None
         if self._own_rewards:
             own = self._own_rewards.take_paid()
             outcome.shaped_total = outcome.fitness + reward
@@ -78,7 +94,7 @@ class EnvStepper:
             outcome.total += reward
         if terms:
             outcome.add_terms(terms)
-        if not (terminated or truncated):
+        if not ended:
             if outcome.length < self._limit:
                 return Step(self._encode(observation), reward, False, None)
             self._warn_of_limit()
