@@ -277,3 +277,13 @@ def test_a_generator_with_no_seed_gets_one_warning(train, caplog, source, draw):
 
     train(Careless, "random", 9, eval__every=9)
     assert len(caplog.records) == caplog.text.count(f"`{source}` without seeding") == bool(source)
+
+
+def test_a_replay_that_earns_other_rewards_is_noticed(train, caplog):
+    class Forgetful(Counter):
+        def reset(self, **keywords):
+            self.reward += 1
+            return super().reset(**keywords)
+
+    workbench.resume(train(Forgetful, "random", 5).path, 9, env=Forgetful)
+    assert "not to the same bits" in caplog.text

@@ -65,8 +65,9 @@ class ResumableStepper(EnvStepper):
         actions = np.frombuffer(bytes(self._actions), codec.dtype).reshape(-1, *codec.shape)
         is_complete = self._steps <= MAX_REPLAYED_STEPS
         state: State = {"seed": self._seed, "actions": actions if is_complete else None}
+        state["outcome"] = vars(self._outcome)
         if self.has_state:
-            state |= self._own_state() | {"outcome": vars(self._outcome)}
+            state |= self._own_state()
             state["env_before_reset"] = self._state_before_reset
         return state
 
@@ -80,7 +81,8 @@ class ResumableStepper(EnvStepper):
                     vars(layer)["_elapsed_steps"] = self._outcome.length
             return True
         reached = self._replay(state, limit)
-        if reached is not None and not self._episode_ended and np.array_equal(reached, observation):
+        is_there = reached is not None and np.array_equal(reached, observation)
+        if is_there and not self._episode_ended and self._has_earned(state.get("outcome")):
             return True
         self._episode_ended = False
         if "env" in state and self.has_state:
@@ -98,6 +100,11 @@ class ResumableStepper(EnvStepper):
             self._load_own_state(state, limit)
         elif self._shares_seeds:
             self._replay(state, limit)
+
+    def _has_earned(self, saved: State | None) -> bool:
+        """Hidden state can change a replay's rewards and leave its observations as they were."""
+        # An earlier release stored the return after the wrappers, or none.
+        return saved is None or saved["total"] in (self._outcome.total, self._outcome.fitness)
 
     def _own_state(self) -> State:
         state = {"seed": self._seed, "env": self._unwrapped.get_state()}
