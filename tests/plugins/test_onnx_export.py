@@ -16,7 +16,7 @@ CAMERA = Dict(camera=Box(10, 200, (2, 2), np.uint8), goal=Box(-1, 1, (1,)), seed
     ("opset", "ir_version", "actions"),
     [
         (None, 8, Dict(a=Box(0, 90, (2,), np.int32), b=Box(-3, 9, (1,)))),
-        (15, 8, MultiDiscrete([2, 3], start=[1, -4])),
+        (18, 8, MultiDiscrete([2, 3], start=[1, -4])),
         (11, 6, Box(0, 10, (2,))),
     ],
 )
@@ -25,7 +25,7 @@ def test_an_export_has_the_opset_asked_for_and_describes_itself(train, opset, ir
     workbench.export(path, "policy.onnx", opset=opset)
     model = onnx.load("policy.onnx")
     onnx.checker.check_model(model, full_check=True)
-    assert (model.opset_import[0].version, model.ir_version) == (opset or 18, ir_version)
+    assert (model.opset_import[0].version, model.ir_version) == (opset or 15, ir_version)
     metadata = {each.key: each.value for each in model.metadata_props}
     assert (metadata["inputs"], metadata["outputs"]) == ("observation", "action")
     assert str(CAMERA) in metadata["observation"]
@@ -52,6 +52,19 @@ def test_an_export_that_differs_from_the_policy_is_not_written(train, tmp_path):
     assert not list(tmp_path.glob("*.onnx"))
 
 
+def test_a_policy_that_the_usual_opset_cannot_hold_gets_a_later_one(train, caplog):
+    class Zeros(torch.nn.Module):
+        def forward(self, observations):
+            # Tracing builds in the size of the example's batch, and torch.export does not.
+            rows = observations.shape[0]
+            return observations[: int(rows) if torch.jit.is_tracing() else rows] * 0
+
+    agent, _ = spy(type("Sized", (Still,), {"to_torch": lambda self: Zeros()}))
+    workbench.export(train(Counter, agent, 1).path, "policy.onnx", agent=agent)
+    assert onnx.load("policy.onnx").opset_import[0].version == 18
+    assert "needs opset 18" in caplog.text
+
+
 class Nudged(torch.nn.Module):
     def __init__(self, actor):
         super().__init__()
@@ -61,7 +74,7 @@ class Nudged(torch.nn.Module):
         return self.actor(observations) + noise, 2 * noise
 
 
-@pytest.mark.parametrize("opset", [None, 15])
+@pytest.mark.parametrize("opset", [None, 18])
 def test_an_environment_can_add_inputs(train, monkeypatch, opset):
     path = train("Pendulum-v1", "td3", 1, agent__hidden=[4]).path
     with pytest.raises(workbench.UserError, match="no steerable export"):

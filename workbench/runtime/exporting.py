@@ -1,7 +1,9 @@
 """Writing a policy as an ONNX file that describes itself, and checking it against the policy."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import gymnasium
 import numpy as np
 import torch
 
+from workbench.acting.failures import reporting_failure
 from workbench.acting.probes import acts_as, probe_observations, rows_agree
 from workbench.config.script_components import AgentChoice, register_from_script
 from workbench.core.errors import RunError, UserError, import_extra
@@ -16,10 +19,12 @@ from workbench.core.state import Array
 from workbench.discovery.registry import Registry
 from workbench.runtime.export_graph import PolicyGraph, SteerableGraph
 from workbench.runtime.loading import Loaded, load
-from workbench.runtime.onnx_models import OPSETS, USUAL_OPSET, to_onnx
+from workbench.runtime.onnx_models import DYNAMO_OPSET, OPSETS, PORTABLE_OPSET, to_onnx
 from workbench.storage.atomic import replacing
 
 _PROBES = 32
+
+_log = logging.getLogger("workbench")
 
 
 @dataclass(frozen=True)
@@ -43,35 +48,58 @@ def export(
 ) -> dict[str, list[int]]:
     """Write the deterministic policy, and return the shapes of its inputs and outputs.
 
-    Each has a batch axis in front of that shape. `opset` is ONNX's operator set, 11 to 20, and by
-    default 18. `steerable` writes the environment's model with further inputs, if it has one. No
-    environment is built.
+    Each has a batch axis in front of that shape. `opset` is ONNX's operator set, 11 to 20. By
+    default it is 15, or 18 for a policy that needs it. `steerable` writes the environment's model
+    with further inputs, if it has one. No environment is built.
     """
-    out, opset = Path(out), USUAL_OPSET if opset is None else opset
+    out = Path(out)
     if out.suffix.lower() != ".onnx":
         raise UserError(f"The file's name must end in .onnx, unlike {out}.")
-    if opset not in OPSETS:
+    if opset is not None and opset not in OPSETS:
         raise UserError(f"The opset must be from {OPSETS[0]} to {OPSETS[-1]}, not {opset!r}.")
-    runtime = import_extra("onnxruntime", "onnx")
+    import_extra("onnxruntime", "onnx")
     import_extra("onnxscript", "onnx")
     given, registry = register_from_script(agent=agent)
     loaded = load(Path(path), given, registry, trust)
-    model = (_steerable_model if steerable else _policy_model)(loaded, registry)
+    with reporting_failure("Cannot export the policy"):
+        model = (_steerable_model if steerable else _policy_model)(loaded, registry)
+    matches = partial(_matches_module, model) if steerable else partial(_matches_policy, loaded)
+    convert = partial(_checked_onnx, model, _descriptions(loaded, model), matches)
+    try:
+        content, arrays = convert(int(opset or PORTABLE_OPSET))
+    except (UserError, RunError):
+        if opset:
+            raise
+        content, arrays = convert(DYNAMO_OPSET)
+        _log.warning(
+            "Warning: this policy needs opset %d, which older runtimes may not load.", DYNAMO_OPSET
+        )
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(out) as unfinished:
+        unfinished.write_bytes(content)
+    return {name: list(array.shape[1:]) for name, array in arrays.items()}
 
-    proto = to_onnx(model.module.eval(), model.inputs, model.outputs, int(opset))
-    for key, text in (_descriptions(loaded, model) | dict(model.metadata)).items():
+
+def _checked_onnx(
+    model: _Model,
+    descriptions: dict[str, str],
+    matches: Callable[[dict[str, Array]], bool],
+    opset: int,
+) -> tuple[bytes, dict[str, Array]]:
+    """A file's content, with the inputs that it was checked on and its outputs for them."""
+    proto = to_onnx(model.module.eval(), model.inputs, model.outputs, opset)
+    for key, text in (descriptions | dict(model.metadata)).items():
         proto.metadata_props.add(key=key, value=text)
     content = proto.SerializeToString()
-    session = runtime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    # The exporter drops an input that the module ignores.
-    inputs = {each.name: model.inputs[each.name] for each in session.get_inputs()}
-    outputs = dict(zip(model.outputs, session.run(None, inputs), strict=True))
-    if not (_matches_module(model, outputs) if steerable else _matches_policy(loaded, outputs)):
+    with reporting_failure("onnxruntime cannot run the exported model", RunError):
+        runtime = import_extra("onnxruntime", "onnx")
+        session = runtime.InferenceSession(content, providers=["CPUExecutionProvider"])
+        # The exporter drops an input that the module ignores.
+        inputs = {each.name: model.inputs[each.name] for each in session.get_inputs()}
+        outputs = dict(zip(model.outputs, session.run(None, inputs), strict=True))
+    if not matches(outputs):
         raise RunError("The exported model does not act as the policy does, so it was not written.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(out) as partial:
-        partial.write_bytes(content)
-    return {name: list(array.shape[1:]) for name, array in (inputs | outputs).items()}
+    return content, inputs | outputs
 
 
 def _policy_model(loaded: Loaded, registry: Registry) -> _Model:

@@ -13,8 +13,12 @@ from workbench.core.errors import UserError, describe, import_extra
 from workbench.core.state import Array
 
 OPSETS = range(11, 21)
+# The highest that the runtimes of Unity and Godot all load.
+PORTABLE_OPSET = 15
 # The lowest that torch's present exporter writes. Below it, the TorchScript one is used.
-USUAL_OPSET = 18
+DYNAMO_OPSET = 18
+# Fewer rows than a check has, which shows if the batch's size was built into the model.
+_EXAMPLE_ROWS = 2
 
 
 def to_onnx(
@@ -22,11 +26,11 @@ def to_onnx(
 ) -> Any:
     """A ModelProto with a dynamic batch axis, and the lowest IR version that the opset allows."""
     onnx = import_extra("onnx", "onnx")
-    examples = tuple(torch.tensor(array) for array in inputs.values())
+    examples = tuple(torch.tensor(array[:_EXAMPLE_ROWS]) for array in inputs.values())
     names: dict[str, Any] = {"input_names": list(inputs), "output_names": list(outputs)}
     try:
         with _hushed():
-            if opset >= USUAL_OPSET:
+            if opset >= DYNAMO_OPSET:
                 shapes = torch.export.ShapesCollection()
                 batch = torch.export.Dim("batch")
                 for example in examples:
