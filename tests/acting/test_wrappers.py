@@ -1,10 +1,13 @@
+import sys
+from types import SimpleNamespace
+
 import gymnasium
 import numpy as np
 import pytest
 
 import workbench
 from helpers import rows
-from toys import Counter, spy
+from toys import AnySpaces, Counter, spy
 from workbench.runtime import assembly
 from workbench.testing import Match
 
@@ -66,3 +69,13 @@ def test_lists_become_the_tuples_and_arrays_that_wrappers_declare():
     ]
     env = workbench.make_env("Pendulum-v1", {"wrappers": wrappers})
     assert (env.observation_space.shape, env.action_space.high) == ((3, 1), np.array([5]))
+
+
+def test_resize_observation_takes_its_shape_as_a_list(train, monkeypatch):
+    # Gymnasium does the resizing with OpenCV, which we do not depend on.
+    opencv = SimpleNamespace(INTER_AREA=3, resize=lambda image, size, **_: image[::2, ::2])
+    monkeypatch.setitem(sys.modules, "cv2", opencv)
+    env = AnySpaces(gymnasium.spaces.Box(0, 255, (8, 8, 3), np.uint8))
+    resize = {"name": "ResizeObservation", "kwargs": {"shape": [4, 4]}}
+    path = workbench.resume(train(env, "random", 2, wrappers=[resize]).path, 4, env=env).path
+    assert workbench.load_policy(path).observation_space.shape == (4, 4, 3)
