@@ -8,6 +8,8 @@ from workbench import Array, State
 
 
 class Linear(workbench.Actor):
+    """A linear policy, whose first row of weights is the bias."""
+
     def __init__(self, inputs: int, outputs: int, discrete: bool) -> None:
         self.weights, self.discrete = np.zeros((inputs + 1, outputs)), discrete
 
@@ -24,8 +26,10 @@ class Linear(workbench.Actor):
 
 
 class CrossEntropyOptions(workbench.EvolutionOptions):
-    population: workbench.Count = Field(32, ge=8, description="Candidates in a generation.")
-    least_std: float = Field(0.02, gt=0, description="Keeps the search from stopping too soon.")
+    """The options of `cem`."""
+
+    population: workbench.Count = Field(32, ge=8, description="Population size.")
+    least_std: float = Field(0.02, gt=0, description="Added to each standard deviation.")
 
 
 class CrossEntropy(workbench.EvolutionAgent):

@@ -11,6 +11,8 @@ from workbench import Array
 
 
 class SkylineOptions(workbench.Options):
+    """The options of `skyline`."""
+
     towers: workbench.Count = Field(12, ge=2, description="Towers in a street.")
 
 
