@@ -25,7 +25,8 @@ class Fake:
 
     def __init__(self, dialect, fault=lambda number: None, token=None):
         self.steps, self.resets, self.fault, self.token, self.up = [], [], fault, token, True
-        self.dialect = dialect
+        self.dialect, self.connections, self.busy = dialect, 0, lambda path: None
+        self.more_fields = lambda: {}
         self.server = self._rest() if dialect == "rest" else self._openenv()
         self.url = f"http://127.0.0.1:{self.server.socket.getsockname()[1]}"
         threading.Thread(target=self.server.serve_forever, daemon=True).start()
@@ -33,6 +34,8 @@ class Fake:
     def page(self, path, headers):
         if self.token and self.token not in str(headers) + path:
             return 401
+        if status := self.busy(path):
+            return status
         known = ["/api/health", "/reset", "/step"] if self.dialect == "rest" else ["/health", "/ws"]
         return 503 if not self.up else 200 if path.partition("?")[0] in known else 404
 
@@ -48,6 +51,7 @@ class Fake:
         if isinstance(fault, str):
             return fault
         observation, over = {"count": self.count, "label": "x", "pair": [1, 2]}, self.count == 5
+        observation |= self.more_fields()
         if self.dialect == "rest" and kind == "reset":
             return json.dumps(observation)
         ends = (
@@ -62,13 +66,22 @@ class Fake:
         fake = self
 
         class Handler(BaseHTTPRequestHandler):
+            protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+            def setup(self):
+                fake.connections += 1
+                super().setup()
+
             def do_GET(self):
                 status, text = fake.page(self.path, self.headers), "{}"
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 if status == 200 and body:
                     text = fake.answer(self.path[1:].partition("?")[0], json.loads(body))
+                self.close_connection = text is None
                 if text is not None:
                     self.send_response(status)
+                    self.send_header("Content-Length", len(text.encode()))
+                    self.send_header("Retry-After", "0.01")
                     self.end_headers()
                     self.wfile.write(text.encode())
 

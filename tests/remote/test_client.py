@@ -1,6 +1,7 @@
 import base64
 import shlex
 import signal
+import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -11,9 +12,15 @@ import pytest
 from servers import Fake, free_port, is_listening
 
 import workbench
-from helpers import SMALL, cli, rows, start, wait_for
+from helpers import SMALL, cli, is_alive, rows, start, wait_for
+from workbench_envs.remote import keeper
 from workbench_envs.remote.actions import ActionFormat
+from workbench_envs.remote.dialects import Reply
+from workbench_envs.remote.errors import BadReplyError, BusyError
+from workbench_envs.remote.observations import ObservationFormat
 from workbench_envs.remote.options import RemoteOptions
+from workbench_envs.remote.reset_checks import check_task
+from workbench_envs.remote.transport import check_status
 
 SERVE = f"{shlex.quote(sys.executable)} -m workbench serve"
 
@@ -73,6 +80,117 @@ def test_a_server_that_fails_stops_the_run_with_a_checkpoint(run, fake, fault, m
     assert workbench.resume("run0", settings={"env.url": moved.url}).steps == 100
     assert len(moved.steps) == 100 - saved
     moved.server.shutdown()
+
+
+@pytest.mark.parametrize("fake", ["rest"], indirect=True)
+def test_rest_keeps_its_connection_and_waits_out_a_rate_limit(run, fake):
+    statuses = iter([None, 429, 429, None, 429])
+    fake.busy = lambda path: next(statuses, None) if path == "/step" else None
+    summary = run(20)
+    assert [row["length"] for row in rows(summary.path, "episode")] == [5] * 4
+    assert len({tuple(step["action"]) for step in fake.steps}) == len(fake.steps) == 20
+    assert fake.connections == 2  # the health check's, and the run's
+    fake.busy = {"/step": 429}.get
+    with pytest.raises(workbench.RunError, match=r"429.* 3 times"):
+        run(20)
+    assert workbench.inspect("run1").status == "failed"
+
+
+@pytest.mark.parametrize("fake", ["rest"], indirect=True)
+def test_a_step_that_a_proxy_answers_with_503_is_not_sent_again(run, fake):
+    statuses = iter([None, 503])
+    fake.busy = lambda path: next(statuses, None) if path == "/step" else None
+    assert [row["length"] for row in rows(run(7).path, "episode")] == [2, 5]
+    assert len(fake.steps) == 6
+
+
+def test_a_server_that_is_still_starting_is_waited_for(run, fake):
+    statuses = iter([503, 429, 502, 503, 503])
+    fake.busy = lambda path: next(statuses, None)
+    assert run(5).steps == 5
+    fake.up = False
+    with pytest.raises(workbench.UserError, match="503"):
+        run(5, env__start_timeout=0.1)
+
+
+def test_retry_after_is_seconds_or_a_date():
+    def pause(header):
+        with pytest.raises(BusyError) as caught:
+            check_status(429, header)
+        return caught.value.pause(2)
+
+    headers = [
+        "7",
+        "Fri, 01 Jan 2100 00:00:00 GMT",
+        "Sat, 01 Jan 2000 00:00:00 GMT",
+        "soon",
+        "nan",
+        None,
+    ]
+    assert list(map(pause, headers)) == [7, 120, 0.5, 0.5, 0.5, 0.5]
+
+
+@pytest.mark.parametrize("name", ["legal_actions", "valid_moves"])
+def test_legal_actions_are_a_mask_and_no_illegal_one_is_sent(run, fake, name, caplog):
+    fake.more_fields = lambda: {name: list(range(fake.count, 5))}
+    keys = {"env__action_size": None, "env__action_count": 5}
+    summary = run(60, "dqn", **keys, **SMALL)
+    assert all(step["action"] >= index % 5 for index, step in enumerate(fake.steps))
+    assert caplog.text.count("illegal") == 1
+    assert workbench.load_policy(summary.path).observation_space.shape == (3,)
+    with closing(workbench.make_env("remote", {"env.url": fake.url, "env.action_count": 5})) as env:
+        assert env.reset()[1]["action_mask"].tolist() == [1, 1, 1, 1, 1]
+        assert env.step(0)[4]["action_mask"].tolist() == [0, 1, 1, 1, 1]
+
+
+def test_a_dropped_seed_is_warned_of_once(run, fake, caplog):
+    run(5)
+    assert not caplog.text
+    fake.more_fields = lambda: {"luck": len(fake.resets)}
+    run(10, eval__every=5, eval__episodes=1)
+    assert caplog.text.count("ignores the seed") == 1
+
+
+@pytest.mark.parametrize(
+    ("echo", "unknown", "warns"),
+    [("hard", 1, False), (None, 1, True), (None, 2, False), (None, "error", False)],
+)
+def test_a_dropped_task_is_warned_of(echo, unknown, warns, caplog):
+    def reset(data):
+        if unknown == "error":
+            raise BadReplyError("no such task")
+        return Reply({"x": unknown})
+
+    first = Reply({"x": 1}, metadata={"task": echo})
+    check_task("hard", first, reset, ObservationFormat({"x": 1}, []), "it")
+    assert ("env.task" in caplog.text) == warns
+
+
+@pytest.mark.parametrize("fake", ["openenv"], indirect=True)
+def test_a_run_warns_of_a_task_that_the_server_never_mentions(run, fake, caplog):
+    run(5, env__task="hard")
+    assert caplog.text.count("no sign of using env.task") == 1
+
+
+def test_the_keeper_stops_a_scripts_server_without_process_groups():
+    as_on_windows = (
+        "import os, runpy, signal, sys; del os.killpg, os.setsid, os.setpgid, signal.SIGKILL\n"
+        f"runpy.run_path({keeper.__file__!r}, run_name='__main__')"
+    )
+    command = [sys.executable, "-c", as_on_windows, "sh -c 'sleep 60 & echo $!; wait'"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        server = int(process.stdout.readline())
+        assert is_alive(server)
+        process.stdin.close()
+        assert process.wait(30) == 0
+    assert not is_alive(server)
+
+
+def test_a_windows_command_keeps_its_backslashes(monkeypatch):
+    command = r"C:\Users\o'neil\serve.exe --root C:\data"
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        assert keeper.command_arguments(RemoteOptions(command=command).command) == command
 
 
 def test_a_server_that_drops_every_step_is_given_up(run, fake):
@@ -136,7 +254,7 @@ def test_mistakes_are_refused_before_a_run_begins(settings, message):
         workbench.make_env("remote", {"env.url": f"http://127.0.0.1:{free_port()}"} | settings)
 
 
-def test_sac_learns_on_a_server_of_the_real_openenv_package(train):
+def test_sac_learns_on_a_server_of_the_real_openenv_package(train, caplog):
     port, script = free_port(), Path(__file__).with_name("servers.py")
     server = {
         "env.url": f"ws://127.0.0.1:{port}/ws",
@@ -155,6 +273,7 @@ def test_sac_learns_on_a_server_of_the_real_openenv_package(train):
             workbench.make_env("remote", server | {"env.action_size": None})
         assert train("remote", "sac", 1000, **server | learning).eval_return > 8.5
     assert not is_listening(port)
+    assert "Warning" not in caplog.text
 
 
 RANGE = {"type": "number", "minimum": 0, "maximum": 0.1}
@@ -192,3 +311,12 @@ def test_actions_follow_the_schema_or_the_user(fields, stated, space, action, se
     schema = {"properties": fields | others, "$defs": {"Way": {"enum": ["up", "down"]}}}
     found = ActionFormat(RemoteOptions(**stated), schema)
     assert (found.space, found.fields(action)) == (space, sent)
+
+
+@pytest.mark.parametrize(
+    ("legal", "mask"),
+    [([1], [0, 1]), ([1, 0], [1, 1]), ([1, 1], [1, 1]), ([True, False], [1, 0]), (["up"], None)],
+)
+def test_legal_actions_are_listed_or_are_flags(legal, mask):
+    found = ActionFormat(RemoteOptions(action_count=2), {}).mask(legal)
+    assert (found if found is None else found.tolist()) == mask

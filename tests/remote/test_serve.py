@@ -4,8 +4,10 @@ import subprocess
 import sys
 from contextlib import closing, contextmanager
 
+import httpx
 import numpy as np
 import pytest
+import websocket
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -40,10 +42,54 @@ def test_late_rewards_are_paid_at_the_last_step_of_the_task_that_is_asked_for(tr
     assert len(returns[0]) == 2
 
 
-def test_the_real_openenv_client_plays_an_episode():
+@pytest.fixture(scope="module")
+def url():
+    with served("--env battery --max-message-bytes 1000") as url:
+        yield url
+
+
+def test_openenvs_validator_passes(url, monkeypatch):
+    from openenv.cli._validation import validate_running_environment
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    report = validate_running_environment(url, 60)
+    assert (report["summary"]["failed_criteria"], report["mode"]) == ([], "simulation")
+
+
+def test_an_episode_over_http(url):
+    env = workbench.make_env("battery")
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+        assert client.post("/step", json={"action": {"action": [0, 0, 0]}}).status_code == 409
+        first = client.post("/reset", json={"seed": 3}).json()
+        assert first["observation"]["observation"] == env.reset(seed=3)[0].tolist()
+        for body in ({"action": {"action": [0.5, 0, 0]}}, {"action": [0.5, 0, 0]}):
+            reward = client.post("/step", json=body).json()["reward"]
+            assert reward == env.step(np.float32([0.5, 0, 0]))[1]
+        bad = [b"{", b"[]", b'{"action": [2, 0, 0]}', b" " * 1001]
+        assert [client.post("/step", content=b).status_code for b in bad] == [400, 422, 422, 413]
+        assert client.get("/state").json()["step_count"] == 2
+        assert client.post("/reset").status_code == 200
+
+
+def test_only_the_servers_own_origin_is_let_in(url):
+    address, port = f"{url.replace('http', 'ws')}/ws", url.rpartition(":")[2]
+    with closing(websocket.create_connection(address, http_no_proxy=["127.0.0.1"])) as client:
+        client.send('{"type": "reset"}')
+        assert json.loads(client.recv())["type"] == "observation"
+
+    def status(**headers):
+        return httpx.post(f"{url}/mcp", headers=headers, trust_env=False).status_code
+
+    assert status(origin=url) == status(origin=f"http://localhost:{port}") == 200
+    for origin in ("http://a.invalid", "http://127.0.0.1:1", "null", "http://["):
+        assert status(origin=origin) == 403
+    assert status(origin=f"http://a.invalid:{port}", host=f"a.invalid:{port}") == 403
+
+
+def test_the_real_openenv_client_plays_an_episode(url):
     from openenv.core.generic_client import GenericEnvClient
 
-    with served("--env battery") as url, GenericEnvClient(base_url=url).sync() as client:
+    with GenericEnvClient(base_url=url).sync() as client:
         first = client.reset(seed=3, task="easy")
         step = client.step({"action": [0.5, 0, 0]})
         assert client.state()["step_count"] == 1

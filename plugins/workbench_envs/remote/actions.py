@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from workbench import UserError, did_you_mean
+from workbench import Array, UserError, did_you_mean
 from workbench_envs.remote.dialects import Json
 from workbench_envs.remote.options import RemoteOptions
 from workbench_envs.remote.schemas import NUMERIC, properties, resolved
@@ -28,17 +28,21 @@ class _Number:
 
 
 class ActionFormat:
+    """A server's action space, and how an action of it becomes a message's fields."""
+
     def __init__(self, options: RemoteOptions, schema: Json) -> None:
         declared = properties(schema)
         if options.action_field and declared and options.action_field not in declared:
             hint = did_you_mean(options.action_field, declared)
             raise UserError(f"The server's action has no field '{options.action_field}'. {hint}")
-        names = [options.action_field] if options.action_field else _wanted(schema, declared)
+        names = (
+            [options.action_field] if options.action_field else _fields_to_send(schema, declared)
+        )
         # For each field, the length of its list, or None for a single value.
         self._lengths: dict[str, int | None]
         if options.action_size or options.action_count:
             self._numbers = _stated(options)
-            self._lengths = _shared_out(self._numbers, names, declared)
+            self._lengths = _field_lengths(self._numbers, names, declared)
         else:
             fields = {name: _declared(name, declared.get(name, {}), schema) for name in names}
             self._numbers = [
@@ -48,6 +52,17 @@ class ActionFormat:
                 name: len(f) if isinstance(f, list) else None for name, f in fields.items()
             }
         self.space = _space(self._numbers)
+
+    def mask(self, legal: list[Any]) -> Array | None:
+        """Which discrete actions the list names: bool (actions,), or None if it fits none."""
+        if not isinstance(self.space, gymnasium.spaces.Discrete):
+            return None
+        choices = self._numbers[0].choices or ()
+        is_binary = len(legal) == len(choices) and all(each in (0, 1) for each in legal)
+        if is_binary and (len(set(legal)) < len(legal) or isinstance(legal[0], bool)):
+            return np.array(legal, bool)  # it is a mask already
+        mask = np.array([choice in legal for choice in choices])
+        return mask if mask.any() or not legal else None
 
     def fields(self, action: Any) -> Json:
         values = zip(self._numbers, np.ravel(action).tolist(), strict=True)
@@ -61,7 +76,7 @@ class ActionFormat:
         }
 
 
-def _wanted(schema: Json, declared: dict[str, Json]) -> list[str]:
+def _fields_to_send(schema: Json, declared: dict[str, Json]) -> list[str]:
     """The fields that must be sent, and the others that hold numbers or choices."""
     required = schema.get("required") if isinstance(schema.get("required"), list) else []
     return [
@@ -86,7 +101,7 @@ def _stated(options: RemoteOptions) -> list[_Number]:
     return [_Number(float(low), float(high)) for low, high in zip(*bounds, strict=True)]
 
 
-def _shared_out(
+def _field_lengths(
     numbers: list[_Number], names: list[str], declared: dict[str, Json]
 ) -> dict[str, int | None]:
     kinds = [declared.get(name, {}).get("type") for name in names]

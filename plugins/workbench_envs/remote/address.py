@@ -1,16 +1,9 @@
 """Where a server is, with its credentials kept apart from all that is shown or saved."""
 
 import base64
-import contextlib
-import http.client
-import socket
-import threading
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from workbench_envs.remote.errors import BadReplyError, DisconnectedError
-
-MAX_REPLY_BYTES = 64 << 20
 _SCHEMES = {"http": False, "https": True, "ws": False, "wss": True}
 _SHORTEST_SECRET = 4
 
@@ -22,6 +15,8 @@ def without_credentials(url: str) -> str:
 
 @dataclass(frozen=True)
 class Address:
+    """A server's URL in parts, and the headers to send. Only `shown` may go into a message."""
+
     shown: str
     secure: bool
     host: str  # with its port
@@ -55,6 +50,9 @@ class Address:
             secrets=tuple(each for each in secrets if len(each) >= _SHORTEST_SECRET),
         )
 
+    def http(self, path: str) -> str:
+        return f"{'https' if self.secure else 'http'}://{self.host}{self.root}{path}{self.query}"
+
     @property
     def websocket(self) -> str:
         return f"{'wss' if self.secure else 'ws'}://{self.host}{self.root}/ws{self.query}"
@@ -65,34 +63,3 @@ class Address:
         for secret in self.secrets:
             line = line.replace(secret, "***")
         return "".join(filter(str.isprintable, line[:400]))
-
-    def request(self, path: str, body: str | None, timeout: float) -> tuple[int, bytes]:
-        """A GET, or with a body a POST. It has its own connection, so nothing is sent twice."""
-        kind = http.client.HTTPSConnection if self.secure else http.client.HTTPConnection
-        headers = {"Content-Type": "application/json"} | self.headers
-        try:
-            with contextlib.closing(kind(self.host, timeout=timeout)) as connection:
-                connection.connect()
-                # A socket's own limit starts again with each byte.
-                watchdog = threading.Timer(timeout, _hang_up, [connection.sock])
-                watchdog.start()
-                try:
-                    target = self.root + path + self.query
-                    connection.request("POST" if body else "GET", target, body, headers)
-                    with connection.getresponse() as response:
-                        content = response.read(MAX_REPLY_BYTES + 1)
-                        cut_short = bool(response.length) or watchdog.finished.is_set()
-                finally:
-                    watchdog.cancel()
-        except (OSError, http.client.HTTPException) as error:
-            raise DisconnectedError(error) from None
-        if len(content) > MAX_REPLY_BYTES:
-            raise BadReplyError(f"a reply of over {MAX_REPLY_BYTES >> 20} MB")
-        if cut_short:
-            raise DisconnectedError("its reply was cut short")
-        return response.status, content
-
-
-def _hang_up(connection: socket.socket) -> None:
-    with contextlib.suppress(OSError):
-        connection.shutdown(socket.SHUT_RDWR)

@@ -1,55 +1,66 @@
 """The two protocols, and telling them apart."""
 
 import contextlib
+import itertools
 import json
 import logging
 import math
+import time
 from typing import Any, NamedTuple, TypeAlias
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from workbench_envs.remote.address import MAX_REPLY_BYTES, Address
-from workbench_envs.remote.errors import BadReplyError, DisconnectedError
+from workbench_envs.remote.address import Address
+from workbench_envs.remote.errors import BadReplyError, BusyError, DisconnectedError
+from workbench_envs.remote.transport import MAX_REPLY_BYTES, HttpTransport, check_status
 
 Json: TypeAlias = dict[str, Any]
 
 _HEALTH_PATHS = {"rest": "/api/health", "openenv": "/health"}
-_REFUSED = (401, 403)
-# From a proxy whose server is away.
-_UNAVAILABLE = (502, 503, 504)
+_TOO_MANY_REQUESTS = 429
 # The library would log a lost connection as an error of its own.
 _SILENT = logging.Logger("websockets", logging.CRITICAL)
 
 
 class Reply(NamedTuple):
+    """A server's answer to a reset or a step, in either dialect."""
+
     observation: Json
     reward: float = 0.0
     terminated: bool = False
     truncated: bool = False
     terms: dict[str, float] = {}  # noqa: RUF012
+    metadata: Any = None
 
 
 def probe(address: Address, dialect: str, timeout: float) -> tuple[str, Json]:
     """A healthy server's dialect, and its schemas if it gives any."""
     statuses = {}
-    for name, path in _HEALTH_PATHS.items():
-        if dialect in ("auto", name):
-            statuses[name] = _checked(address.request(path, None, timeout)[0])
-    healthy = [name for name, status in statuses.items() if status == 200]
-    if not healthy:
-        raise DisconnectedError(f"its health check answers {max(statuses.values())}")
-    if "openenv" in healthy:
-        status, content = address.request("/schema", None, timeout)
-        with contextlib.suppress(BadReplyError):
-            if status == 200 and isinstance((schemas := _parsed(content)).get("action"), dict):
-                return "openenv", schemas
+    with contextlib.closing(HttpTransport(address, timeout)) as http:
+        for name, path in _HEALTH_PATHS.items():
+            if dialect in ("auto", name):
+                try:
+                    statuses[name] = http.request(path)[0]
+                except BusyError:
+                    if 200 not in statuses.values():
+                        raise
+        healthy = [name for name, status in statuses.items() if status == 200]
+        if not healthy:
+            raise DisconnectedError(f"its health check answers {max(statuses.values())}")
+        if "openenv" in healthy:
+            status, content = http.request("/schema")
+            with contextlib.suppress(BadReplyError):
+                if status == 200 and isinstance((schemas := _parsed(content)).get("action"), dict):
+                    return "openenv", schemas
     return healthy[0], {}
 
 
 class Rest:
-    def __init__(self, address: Address, timeout: float) -> None:
-        self._address, self._timeout = address, timeout
+    """The plain REST dialect: POST /reset and /step, to a server that holds one environment."""
+
+    def __init__(self, address: Address, timeout: float, retries: int) -> None:
+        self._http, self._retries = HttpTransport(address, timeout), retries
 
     def reset(self, data: Json) -> Reply:
         reply = self._post("/reset", data)
@@ -62,35 +73,50 @@ class Rest:
         return Reply(_observation(reply), _reward(reply), *ends, _terms(reply.get("info")))
 
     def close(self) -> None:
-        return
+        self._http.close()
 
     def _post(self, path: str, data: Json) -> Json:
-        status, content = self._address.request(path, json.dumps(data), self._timeout)
-        if _checked(status) in _UNAVAILABLE:
-            raise DisconnectedError(f"HTTP status {status}")
+        for failures in itertools.count(1):
+            try:
+                status, content = self._http.request(path, data)
+                break
+            except BusyError as error:
+                # Only 429 says that the request was not carried out. A proxy's 503 does not.
+                if error.status != _TOO_MANY_REQUESTS:
+                    raise
+                if failures > self._retries:
+                    raise BadReplyError(f"{error} (too many requests) {failures} times") from None
+                time.sleep(error.pause(failures))
         if status != 200:
             raise BadReplyError(f"HTTP status {status}: {content[:1000].decode(errors='replace')}")
         return _parsed(content)
 
 
 class OpenEnv:
+    """OpenEnv's dialect: JSON messages on a WebSocket, which has an environment of its own."""
+
     def __init__(self, address: Address, timeout: float, done_truncates: bool) -> None:
         self._address, self._timeout, self._done_truncates = address, timeout, done_truncates
         self._socket: ClientConnection | None = None
         self._closing = contextlib.ExitStack()
 
     def reset(self, data: Json) -> Reply:
-        return Reply(_observation(self._exchange("reset", data)))
+        reply = self._exchange("reset", data)
+        return Reply(_observation(reply), metadata=reply.get("metadata"))
 
     def step(self, fields: Json) -> Reply:
         reply = self._exchange("step", fields)
         observation, done = _observation(reply), _flag(reply, "done")
-        notes = reply.get("metadata") or observation.get("metadata")
+        metadata = reply.get("metadata") or observation.get("metadata")
         said = (
-            each.get("truncated") for each in (reply, observation, notes) if isinstance(each, dict)
+            each.get("truncated")
+            for each in (reply, observation, metadata)
+            if isinstance(each, dict)
         )
         truncated = done and (self._done_truncates or any(each is True for each in said))
-        return Reply(observation, _reward(reply), done and not truncated, truncated, _terms(notes))
+        return Reply(
+            observation, _reward(reply), done and not truncated, truncated, _terms(metadata)
+        )
 
     def close(self) -> None:
         if self._socket:
@@ -108,7 +134,8 @@ class OpenEnv:
             reply = _parsed(self._socket.recv(self._timeout))
         except (OSError, WebSocketException) as error:
             if isinstance(error, InvalidStatus):
-                _checked(error.response.status_code)
+                retry_after = error.response.headers.get_all("Retry-After")
+                check_status(error.response.status_code, next(iter(retry_after), None))
             raise DisconnectedError(error) from None
         if not isinstance(content := reply.get("data"), dict):
             raise BadReplyError("a reply with no 'data' object")
@@ -134,15 +161,6 @@ class OpenEnv:
             logger=_SILENT,
         )
         return self._closing.enter_context(opening)
-
-
-def _checked(status: int) -> int:
-    if status in _REFUSED:
-        raise BadReplyError(
-            f"HTTP status {status}. Credentials are never saved, so give them in env.url or "
-            "env.headers each time"
-        )
-    return status
 
 
 def _parsed(content: str | bytes) -> Json:
@@ -179,6 +197,6 @@ def _flag(reply: Json, name: str) -> bool:
     return bool(reply[name])
 
 
-def _terms(notes: Any) -> dict[str, float]:
-    terms = notes.get("reward_terms") if isinstance(notes, dict) else None
+def _terms(metadata: Any) -> dict[str, float]:
+    terms = metadata.get("reward_terms") if isinstance(metadata, dict) else None
     return {k: v for k, v in terms.items() if _is_number(v)} if isinstance(terms, dict) else {}

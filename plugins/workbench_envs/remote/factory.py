@@ -4,11 +4,10 @@ import time
 
 import workbench
 from workbench import Env, EnvContext, Purpose, State, UserError
-from workbench_envs.remote.actions import ActionFormat
 from workbench_envs.remote.address import Address
 from workbench_envs.remote.client import RemoteEnv
 from workbench_envs.remote.dialects import Json, OpenEnv, Rest, probe
-from workbench_envs.remote.errors import BadReplyError, DisconnectedError
+from workbench_envs.remote.errors import BadReplyError, BusyError, DisconnectedError
 from workbench_envs.remote.launcher import StartedServer
 from workbench_envs.remote.observations import ObservationFormat
 from workbench_envs.remote.options import USUAL_URL, RemoteOptions
@@ -17,7 +16,7 @@ _POLL_SECONDS = 0.1
 
 
 class Remote(workbench.Environment):
-    """Speaks OpenEnv's WebSocket protocol or the plain REST dialect, whichever the server does."""
+    """An environment behind a server of OpenEnv's WebSocket protocol, or of plain REST."""
 
     Options = RemoteOptions
     exclusive = True
@@ -35,43 +34,54 @@ class Remote(workbench.Environment):
         if render_mode:
             raise UserError("A remote environment draws no pictures, so there can be no video.")
         try:
-            dialect, schemas = self.find_server()
+            name, schemas = self._find_server(waits_if_busy=True)
         except (DisconnectedError, BadReplyError) as error:
-            hint = "" if options.command else " Start one, or give env.command."
+            is_absent = not (options.command or isinstance(error, BusyError | BadReplyError))
+            hint = " Start one, or give env.command." if is_absent else ""
             raise UserError(
                 f"There is no healthy server at {self.address.shown} "
                 f"({self.address.scrubbed(error)}).{hint}"
             ) from None
-        self.actions = ActionFormat(options, schemas.get("action", {}))
-        self._schema = schemas.get("observation")
-        if dialect == "rest":
-            return RemoteEnv(self, Rest(self.address, options.timeout))
-        return RemoteEnv(self, OpenEnv(self.address, options.timeout, options.done == "truncates"))
+        dialect = (
+            Rest(self.address, options.timeout, options.reconnects)
+            if name == "rest"
+            else OpenEnv(self.address, options.timeout, options.done == "truncates")
+        )
+        fields = options.observation_fields or self._saved_order
+        options = options.model_copy(update={"observation_fields": fields})
+        env = RemoteEnv(options, self.address, dialect, schemas, self._find_server)
+        if not self._format:
+            env.check_resets()
+        self._format = env.observation_format
+        return env
 
-    def observation_format(self, first: Json) -> ObservationFormat:
-        fields = self.options.observation_fields or self._saved_order
-        options = self.options.model_copy(update={"observation_fields": fields})
-        self._format = ObservationFormat.of(first, self._schema, options)
-        return self._format
-
-    def find_server(self) -> tuple[str, Json]:
+    def _find_server(self, waits_if_busy: bool = False) -> tuple[str, Json]:
         """The dialect and schemas of the server, which is started if need be and if we may."""
         options: RemoteOptions = self.options
         try:
             return probe(self.address, options.dialect, options.timeout)
-        except DisconnectedError:
-            if not options.command:
+        except DisconnectedError as error:
+            if not (options.command or (waits_if_busy and isinstance(error, BusyError))):
                 raise
-        self.close()
-        self._started, deadline = (
-            StartedServer(options.command),
-            time.monotonic() + options.start_timeout,
-        )
-        while self._started.is_running and (left := deadline - time.monotonic()) > 0:
-            try:
-                return probe(self.address, options.dialect, min(options.timeout, left))
-            except DisconnectedError:
+            problem = error
+        if options.command:
+            self.close()
+            self._started = StartedServer(options.command)
+        deadline = time.monotonic() + options.start_timeout
+        while (left := deadline - time.monotonic()) > 0:
+            if isinstance(problem, BusyError):
+                time.sleep(min(problem.pause(1), left))
+            elif self._started and not self._started.is_running:
+                break
+            else:
                 time.sleep(_POLL_SECONDS)
+            try:
+                limit = min(options.timeout, max(left, _POLL_SECONDS))
+                return probe(self.address, options.dialect, limit)
+            except DisconnectedError as error:
+                problem = error
+        if not self._started:
+            raise problem
         fate = f"took over {options.start_timeout:g} s" if self._started.is_running else "ended"
         raise DisconnectedError(
             f"env.command {fate}; it printed: {self._started.stop() or 'nothing'}"

@@ -1,7 +1,6 @@
 """A server that we start, and that never outlives us."""
 
 import contextlib
-import shlex
 import subprocess
 import sys
 import threading
@@ -13,14 +12,18 @@ _LINES_KEPT = 3
 
 
 class StartedServer:
+    """The process of `env.command`, under a keeper that stops it when our process ends."""
+
     def __init__(self, command: str) -> None:
-        # In a session of its own it is spared Ctrl-C, so that the run can save first.
+        # In a session of its own (on Windows, a group) it is spared Ctrl-C, so that the run can
+        # save first.
         self._keeper = subprocess.Popen(
-            [sys.executable, "-I", _KEEPER, *shlex.split(command)],
+            [sys.executable, "-P", _KEEPER, command],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._last_lines: deque[bytes] = deque(maxlen=_LINES_KEPT)
         self._reader = threading.Thread(target=self._read, daemon=True)

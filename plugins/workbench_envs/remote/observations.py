@@ -13,10 +13,20 @@ from workbench_envs.remote.options import RemoteOptions
 from workbench_envs.remote.schemas import BOOKKEEPING, NUMERIC, properties
 
 _LARGEST = float(np.finfo(np.float32).max)
+# Lists of the actions that may be taken next, whose length changes.
+_LEGAL_ACTIONS = (
+    "legal_actions",
+    "legal_moves",
+    "valid_actions",
+    "valid_moves",
+    "available_actions",
+)
 
 
 @dataclass(frozen=True)
 class ObservationFormat:
+    """Which fields of a reply are observed, and how many numbers each holds."""
+
     sizes: dict[str, int]  # of each observed field, in order
     nullable: list[str]  # those whose null counts as 0
 
@@ -29,7 +39,8 @@ class ObservationFormat:
             if field.get("nullable") and field.get("type") in NUMERIC
         ]
         found = {name: len(_numbers(first, name, nullable)) for name in first}
-        usable = [name for name, size in found.items() if size and name not in BOOKKEEPING]
+        unobserved = (*BOOKKEEPING, *_LEGAL_ACTIONS)
+        usable = [name for name, size in found.items() if size and name not in unobserved]
         for name in options.observation_fields or ():
             if not found.get(name):
                 hint = did_you_mean(name, usable)
@@ -44,12 +55,21 @@ class ObservationFormat:
             )
         return cls(sizes, nullable)
 
+    def legal_actions(self, observation: Json) -> list[Any] | None:
+        """The reply's list of them, unless it has none or the list is observed as numbers."""
+        lists = (observation.get(name) for name in _LEGAL_ACTIONS if name not in self.sizes)
+        return next((each for each in lists if isinstance(each, list)), None)
+
     def vector(self, observation: Json) -> Array:
+        """The observed numbers: float32 (sum of sizes,)."""
         values: list[float] = []
         for name, size in self.sizes.items():
             numbers = _numbers(observation, name, self.nullable)
             if len(numbers) != size or not all(abs(each) <= _LARGEST for each in numbers):
-                raise BadReplyError(f"an observation whose '{name}' is not {size} finite number(s)")
+                raise BadReplyError(
+                    f"an observation whose '{name}' is not {size} finite number(s). "
+                    "env.observation_fields can leave it out"
+                )
             values += numbers
         return np.array(values, np.float32)
 

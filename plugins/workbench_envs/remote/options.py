@@ -1,57 +1,69 @@
 """The options of `remote`. Their saved form holds no credentials."""
 
 import re
-import shlex
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
 from workbench import Count, Duration, MayChange, NeedsTrust, Options
 from workbench_envs.remote.address import Address, without_credentials
+from workbench_envs.remote.keeper import command_arguments
 
 USUAL_URL = "http://127.0.0.1:8000"
 
 
 class RemoteOptions(Options):
+    """The options of `remote`."""
+
     url: Annotated[str | None, NeedsTrust, MayChange] = Field(
-        None, description=f"The server; unset, {USUAL_URL}. Its login and query are not saved."
+        None, description=f"Server URL; unset, {USUAL_URL}. Its login and query are not saved."
     )
-    headers: Annotated[dict[str, str], MayChange] = Field(
+    headers: Annotated[dict[str, str], NeedsTrust, MayChange] = Field(
         {}, description="HTTP headers, such as Authorization. They are not saved."
     )
     command: Annotated[str | None, NeedsTrust, MayChange] = Field(
-        None, description="Starts a server if none is healthy at the URL. No shell reads it."
+        None,
+        description="Command that starts a server if none is healthy. No shell reads it.",
     )
     dialect: Literal["auto", "openenv", "rest"] = Field(
-        "auto", description="The server's protocol; auto asks it."
+        "auto", description="Protocol; auto detects it."
     )
-    task: str | None = Field(None, description="Sent with each reset.")
+    task: str | None = Field(None, description="Task name, sent with each reset.")
     action_size: Count | None = Field(
-        None, ge=1, le=65536, description="Continuous actions; unset, the server's schema says."
+        None,
+        ge=1,
+        le=65536,
+        description="Dimension of continuous actions; unset, from the server's schema.",
     )
-    action_low: float | list[float] = Field(-1.0, description="Their lower bound, or one for each.")
-    action_high: float | list[float] = Field(1.0, description="Their upper bound, or one for each.")
+    action_low: float | list[float] = Field(
+        -1.0, description="Lower bound of those actions, or a list of bounds."
+    )
+    action_high: float | list[float] = Field(
+        1.0, description="Upper bound of those actions, or a list of bounds."
+    )
     action_count: Count | None = Field(
-        None, ge=1, le=65536, description="Discrete actions, sent as numbers from 0."
+        None, ge=1, le=65536, description="Number of discrete actions, sent as integers from 0."
     )
     action_field: str | None = Field(
-        None, description="The field that takes those; unset, the schema's numeric ones."
+        None, description="Name of the action's field; unset, the schema's numeric fields."
     )
     observation_fields: list[str] | None = Field(
-        None, min_length=1, description="What is observed; unset, every field that holds numbers."
+        None, min_length=1, description="Fields to observe; unset, all that hold numbers."
     )
     observation_size: Count | None = Field(
-        None, ge=1, description="If set, another count of numbers is refused."
+        None, ge=1, description="Expected observation size; if set, any other is refused."
     )
     done: Literal["terminates", "truncates"] = Field(
-        "terminates", description="What OpenEnv's done means, unless the reply says truncated."
+        "terminates", description="Meaning of OpenEnv's done, unless the reply says truncated."
     )
-    timeout: Annotated[Duration, MayChange] = Field(30.0, gt=0, description="Limit on a request.")
+    timeout: Annotated[Duration, MayChange] = Field(
+        30.0, gt=0, description="Request timeout, in seconds."
+    )
     reconnects: Annotated[Count, MayChange] = Field(
-        5, description="Tries after a lost connection, with no step between, before the run stops."
+        5, description="Retries in a row, after a lost connection or a 429, before the run stops."
     )
     start_timeout: Annotated[Duration, MayChange] = Field(
-        60.0, gt=0, description="Time for the command's server to become healthy."
+        60.0, gt=0, description="Time for a starting server to become healthy, in seconds."
     )
 
     @field_validator("url")
@@ -71,7 +83,7 @@ class RemoteOptions(Options):
     @field_validator("command")
     @classmethod
     def _has_words(cls, command: str | None) -> str | None:
-        if command is not None and not shlex.split(command):
+        if command is not None and not command_arguments(command):
             raise ValueError("it is empty")
         return command
 

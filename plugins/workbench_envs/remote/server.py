@@ -1,65 +1,180 @@
-"""A server of OpenEnv's protocol, with an environment for each connection."""
+"""A server of OpenEnv's protocol, with an environment for each WebSocket and one for HTTP."""
 
+import asyncio
 import contextlib
-import json
-import logging
 import socket
-import threading
-from collections.abc import Callable
-from urllib.parse import urlsplit
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
-from websockets.exceptions import ConnectionClosed
-from websockets.http11 import Request, Response
-from websockets.sync.server import Server, ServerConnection, serve
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route, WebSocketRoute
+from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from workbench import Env, UserError
-from workbench_envs.remote.session import Session, error_reply, schemas
+from workbench import UserError
+from workbench_envs.remote.dialects import Json
+from workbench_envs.remote.origins import SameOriginOnly
+from workbench_envs.remote.session import (
+    EnvMaker,
+    RefusedError,
+    Session,
+    error_message,
+    parse_object,
+    schemas,
+)
+
+Result = TypeVar("Result")
 
 # Long enough for a client that has just closed to give up its place.
-_WAIT_FOR_A_PLACE = 0.5
+_CAPACITY_WAIT_SECONDS = 0.5
+_HTTP_STATUSES = {"INVALID_JSON": 400, "TOO_LARGE": 413, "VALIDATION_ERROR": 422}
+# Each HTTP path, with its method and its summary in /openapi.json.
+_ENDPOINTS = {
+    "/health": ("get", "Whether the server is up"),
+    "/metadata": ("get", "The environment's name and description"),
+    "/schema": ("get", "JSON Schemas of the action, the observation and the state"),
+    "/reset": ("post", "Start an episode"),
+    "/step": ("post", "Take an action"),
+    "/state": ("get", "The episode's id and step count"),
+    "/mcp": ("post", "JSON-RPC. There are no tools"),
+}
 
 
-def open_server(
-    make: Callable[[str | None], Env], host: str, port: int, connections: int, message_bytes: int
-) -> Server:
-    with contextlib.closing(make(None)) as env:
-        pages = {"/health": {"status": "healthy"}, "/schema": schemas(env)}
-    places = threading.Semaphore(connections)
+class _SessionThread:
+    """A session on a thread of its own.
 
-    def answer_http(connection: ServerConnection, request: Request) -> Response | None:
-        path = urlsplit(request.path).path
-        if path == "/ws":
-            return None
-        page = pages.get(path, {"detail": "Not Found"})
-        response = connection.respond(200 if path in pages else 404, json.dumps(page))
-        del response.headers["Content-Type"]
-        response.headers["Content-Type"] = "application/json"
-        return response
+    So a slow step holds up no other client, and an environment never changes thread.
+    """
 
-    def converse(connection: ServerConnection) -> None:
-        with contextlib.suppress(ConnectionClosed), contextlib.ExitStack() as cleanup:
-            if not places.acquire(timeout=_WAIT_FOR_A_PLACE):
-                connection.send(
-                    error_reply("CAPACITY_REACHED", f"The server is at its limit of {connections}.")
-                )
+    def __init__(self, make: EnvMaker) -> None:
+        self.session, self._thread = Session(make), ThreadPoolExecutor(1)
+
+    def call(self, method: Callable[..., Result], *arguments: object) -> Awaitable[Result]:
+        return asyncio.wrap_future(self._thread.submit(method, *arguments))
+
+    async def close(self) -> None:
+        closing = self.call(self.session.close)
+        self._thread.shutdown(wait=False)
+        await closing
+
+
+class _Endpoints:
+    """The handlers of the server's routes."""
+
+    def __init__(self, name: str, make: EnvMaker, connections: int, message_bytes: int) -> None:
+        self._make, self._connections, self._message_bytes = make, connections, message_bytes
+        self._places = asyncio.Semaphore(connections)
+        self._http = _SessionThread(make)
+        with contextlib.closing(make(None)) as env:
+            self._pages = {
+                "/health": {"status": "healthy"},
+                "/metadata": {"name": name, "description": f"{name}, served by rl-workbench."},
+                "/schema": schemas(env),
+                "/openapi.json": _openapi(name),
+            }
+
+    def routes(self) -> list[Route | WebSocketRoute]:
+        methods = {"/openapi.json": "get"} | {path: each[0] for path, each in _ENDPOINTS.items()}
+        http = [Route(path, self._answer, methods=[method]) for path, method in methods.items()]
+        return [*http, WebSocketRoute("/ws", self._converse)]
+
+    async def _answer(self, request: Request) -> Response:
+        path = request.scope["path"]
+        if path in self._pages:
+            return JSONResponse(self._pages[path])
+        try:
+            data = await self._body(request)
+            if path == "/mcp":
+                return JSONResponse(_mcp_reply(data))
+            # Over HTTP, OpenEnv puts the action's fields inside "action".
+            if path == "/step" and isinstance(data.get("action"), dict):
+                data = data["action"]
+            text = await self._http.call(self._http.session.perform, path[1:], data)
+            return Response(text, media_type="application/json")
+        except RefusedError as error:
+            problem = {"detail": str(error), "code": error.code}
+            return JSONResponse(problem, _HTTP_STATUSES.get(error.code, 409))
+
+    async def _body(self, request: Request) -> Json:
+        content = bytearray()
+        async for chunk in request.stream():
+            content += chunk
+            if len(content) > self._message_bytes:
+                raise RefusedError("TOO_LARGE", f"The limit is {self._message_bytes} bytes.")
+        return parse_object(bytes(content) or "{}")
+
+    async def _converse(self, websocket: WebSocket) -> None:
+        with contextlib.suppress(WebSocketDisconnect):
+            await websocket.accept()
+            try:
+                await asyncio.wait_for(self._places.acquire(), _CAPACITY_WAIT_SECONDS)
+            except TimeoutError:
+                full = f"The server is at its limit of {self._connections}."
+                await websocket.send_text(error_message("CAPACITY_REACHED", full))
+                await websocket.close()
                 return
-            cleanup.callback(places.release)
-            session = cleanup.enter_context(contextlib.closing(Session(make)))
-            while (reply := session.answer(connection.recv())) is not None:
-                connection.send(reply)
+            try:
+                await self._serve_session(websocket)
+            finally:
+                self._places.release()
 
+    async def _serve_session(self, websocket: WebSocket) -> None:
+        thread = _SessionThread(self._make)
+        try:
+            while (message := await websocket.receive())["type"] == "websocket.receive":
+                text = message.get("text") or message.get("bytes") or ""
+                if (reply := await thread.call(thread.session.answer, text)) is None:
+                    await websocket.close()
+                    return
+                await websocket.send_text(reply)
+        finally:
+            await thread.close()
+
+
+def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise UserError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from error
-    return serve(
-        converse,
-        sock=listener,
-        process_request=answer_http,
-        # Only browsers send an origin, and no web page should reach a server on this machine.
-        origins=[None],
-        compression=None,
-        max_size=message_bytes,
-        logger=logging.Logger("websockets", logging.CRITICAL),
+    # Or else a reply's body waits for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def make_server(
+    name: str, make: EnvMaker, listener: socket.socket, connections: int, message_bytes: int
+) -> uvicorn.Server:
+    """Start it with `run([listener])`."""
+    app = Starlette(routes=_Endpoints(name, make, connections, message_bytes).routes())
+    config = uvicorn.Config(
+        SameOriginOnly(app, *listener.getsockname()[:2]),
+        ws="websockets-sansio",
+        ws_max_size=message_bytes,
+        ws_per_message_deflate=False,
+        lifespan="off",
+        log_level="critical",
+        timeout_graceful_shutdown=1,
     )
+    return uvicorn.Server(config)
+
+
+def _openapi(name: str) -> Json:
+    paths = {
+        path: {method: {"summary": summary, "responses": {"200": {"description": "Success"}}}}
+        for path, (method, summary) in _ENDPOINTS.items()
+    }
+    # OpenEnv reads this version as that of its protocol.
+    return {"openapi": "3.1.0", "info": {"title": name, "version": "1.0.0"}, "paths": paths}
+
+
+def _mcp_reply(request: Json) -> Json:
+    reply = {"jsonrpc": "2.0", "id": request.get("id")}
+    if request.get("method") == "tools/list":
+        return reply | {"result": {"tools": []}}
+    if "method" in request:
+        return reply | {"error": {"code": -32601, "message": "Method not found"}}
+    return reply | {"error": {"code": -32600, "message": "Invalid Request"}}

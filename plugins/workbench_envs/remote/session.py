@@ -3,7 +3,7 @@
 import json
 import uuid
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -11,14 +11,19 @@ from gymnasium import spaces
 from workbench import Array, Env, UserError
 from workbench_envs.remote.dialects import Json
 
+# Builds an environment, with the task that a reset names.
+EnvMaker: TypeAlias = Callable[[str | None], Env]
 
-class _RefusedError(Exception):
+
+class RefusedError(Exception):
+    """A request that was not carried out, with OpenEnv's error code."""
+
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code
 
 
-def error_reply(code: str, message: str) -> str:
+def error_message(code: str, message: str) -> str:
     return json.dumps({"type": "error", "data": {"message": message, "code": code}})
 
 
@@ -40,9 +45,9 @@ def schemas(env: Env) -> Json:
 
 
 class Session:
-    """`make` builds an environment, with the task that a reset names."""
+    """One client's environment, and the episode that it is in."""
 
-    def __init__(self, make: Callable[[str | None], Env]) -> None:
+    def __init__(self, make: EnvMaker) -> None:
         self._make = make
         self._env: Env | None = None
         self._task: str | None = None
@@ -50,22 +55,33 @@ class Session:
         self._in_episode = False
 
     def answer(self, text: str | bytes) -> str | None:
-        """The reply to a message, or None if it asks to close."""
+        """The reply to a WebSocket message, or None if it asks to close."""
         try:
-            kind, data = _parsed(text)
+            message = parse_object(text)
+            kind, data = message.get("type"), message.get("data", {})
+            if not isinstance(data, dict):
+                raise RefusedError("VALIDATION_ERROR", "A message's data must be an object.")
             if kind == "close":
                 return None
-            if kind == "state":
-                return json.dumps({"type": "state", "data": self._state})
-            if kind not in ("reset", "step"):
-                raise _RefusedError("UNKNOWN_TYPE", f"Unknown message type: {kind!r:.80}")
+            reply_kind = "state" if kind == "state" else "observation"
+            return f'{{"type": "{reply_kind}", "data": {self.perform(kind, data)}}}'
+        except RefusedError as error:
+            return error_message(error.code, str(error))
+
+    def perform(self, kind: object, data: Json) -> str:
+        """The result of a reset, step or state request, as JSON."""
+        if kind == "state":
+            return json.dumps(self._state)
+        if kind not in ("reset", "step"):
+            raise RefusedError("UNKNOWN_TYPE", f"Unknown message type: {kind!r:.80}")
+        try:
             result = self._reset(data) if kind == "reset" else self._step(data)
-            return json.dumps({"type": "observation", "data": result}, allow_nan=False)
-        except _RefusedError as error:
-            return error_reply(error.code, str(error))
-        except Exception as error:
+            return json.dumps(result, allow_nan=False)
+        except RefusedError:
+            raise
+        except (Exception, SystemExit) as error:
             self._in_episode = False
-            return error_reply("EXECUTION_ERROR", str(error) or type(error).__name__)
+            raise RefusedError("EXECUTION_ERROR", str(error) or type(error).__name__) from error
 
     def close(self) -> None:
         env, self._env = self._env, None
@@ -77,20 +93,19 @@ class Session:
         if not (seed is None or (type(seed) is int and seed >= 0)) or not isinstance(
             task, str | None
         ):
-            raise _RefusedError(
-                "VALIDATION_ERROR", "seed must be an integer from 0, and task text."
-            )
+            raise RefusedError("VALIDATION_ERROR", "seed must be an integer from 0, and task text.")
         if self._env is None or task != self._task:
             self.close()
             self._env, self._task = self._make(task), task
         observation, _ = self._env.reset(seed=seed)
         self._state = {"episode_id": str(data.get("episode_id") or uuid.uuid4()), "step_count": 0}
         self._in_episode = True
-        return {"observation": _fields(self._env, observation), "reward": None, "done": False}
+        reply = {"observation": _fields(self._env, observation), "reward": None, "done": False}
+        return reply | ({"metadata": {"task": task}} if task else {})
 
     def _step(self, data: Json) -> Json:
         if not (self._env and self._in_episode):
-            raise _RefusedError("EXECUTION_ERROR", "There is no episode. Send a reset first.")
+            raise RefusedError("EXECUTION_ERROR", "There is no episode. Send a reset first.")
         action = _action(self._env.action_space, data.get("action"))
         observation, reward, terminated, truncated, info = self._env.step(action)
         self._in_episode = not (terminated or truncated)
@@ -104,14 +119,14 @@ class Session:
         }
 
 
-def _parsed(text: str | bytes) -> tuple[Any, Json]:
+def parse_object(text: str | bytes) -> Json:
     try:
         message = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise _RefusedError("INVALID_JSON", f"Invalid JSON: {error}") from None
-    if not (isinstance(message, dict) and isinstance(message.get("data", {}), dict)):
-        raise _RefusedError("VALIDATION_ERROR", "A message and its data must be objects.")
-    return message.get("type"), message.get("data", {})
+        raise RefusedError("INVALID_JSON", f"Invalid JSON: {error}") from None
+    if not isinstance(message, dict):
+        raise RefusedError("VALIDATION_ERROR", "A message must be an object.")
+    return message
 
 
 def _fields(env: Env, observation: Any) -> Json:
@@ -142,7 +157,7 @@ def _action(space: spaces.Space[Any], value: Any) -> Any:
     except ValueError:
         fits = False
     if not fits:
-        raise _RefusedError("VALIDATION_ERROR", f"'action' must be in {space}.")
+        raise RefusedError("VALIDATION_ERROR", f"'action' must be in {space}.")
     return numbers.astype(space.dtype).reshape(space.shape) if low.ndim else int(numbers)
 
 
