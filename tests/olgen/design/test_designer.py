@@ -37,7 +37,9 @@ def test_a_level_is_marked_proved_and_decided_by_its_seed(designer, level):
 
 
 def test_a_long_level_has_no_repeat_no_short_ceiling_and_rare_content(designer):
-    segments = stack(designer.design(150))
+    roofed = flat(16)
+    roofed[:2] = ord("S")
+    segments = stack(designer.design(150, after=roofed))
     assert nearest_recent(segments) > 8
     runs = [
         (roofed, len(list(run))) for roofed, run in itertools.groupby(roof_widths(segments) > 0)
@@ -100,11 +102,11 @@ def test_redesign_changes_just_those_segments(designer, level, places):
     assert (again.text.count("M"), again.text.count("F")) == (1, 1)
 
 
-def test_redesign_says_where_a_kept_segment_stops_the_player(designer, level):
-    walled = level.tiles.copy()
-    walled[:, 40] = ord("#")
-    solution = designer.redesign(walled, [6]).solution
-    assert (solution.solved, solution.furthest_column) == (False, 39)
+def test_redesign_says_where_a_kept_segment_stops_the_player(designer):
+    walled = flat(64)
+    walled[:, 6] = ord("#")
+    solution = designer.redesign(walled, [3]).solution
+    assert (solution.solved, solution.furthest_column) == (False, 5)
 
 
 def test_proposals_differ_and_fit_between_their_neighbours(designer, level):
