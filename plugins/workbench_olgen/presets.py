@@ -76,7 +76,7 @@ DESIGNER = {
         "update_every": 64,
         "warmup": 1000,
         "critic_warmup": 0,
-        "buffer_size": 300_000,
+        "buffer_size": 150_000,
         "huber": 0.5,
         "temperature": 0.03,
         "target_entropy_scale": 0.56,

@@ -67,6 +67,6 @@ def test_variety_is_logged_with_each_evaluation_and_compared(train, agent):
     evaluations = rows(summary.path, "eval")
     assert len(evaluations) >= 2
     for row in evaluations:
-        assert row["policy/kinds"] > 100
-        assert row["policy/repeat_share"] < 0.2
+        assert row["kinds"] > 100
+        assert row["repeat_share"] < 0.2
     assert summary.policy_metrics["diversity_any_order"] > 400

@@ -56,9 +56,10 @@ def mend_pipes(xp: ModuleType, classes: Tensor) -> Tensor:
     paired = pipe & _from_right(xp, pipe)
     height = paired.sum(1)[:, None]
     is_left = (height > _from_left(xp, height)) & (height >= _from_right(xp, height))
-    from_top = (paired.cumsum(1) > 0) & is_left
+    from_top = (paired.cumsum(1, dtype=xp.int32) > 0) & is_left
     bears = xp.asarray(_BEARS_PIPE)[classes]
-    left = from_top & ((from_top & bears & _from_right(xp, bears)).cumsum(1) == 0)
+    grounded = from_top & bears & _from_right(xp, bears)
+    left = from_top & (grounded.cumsum(1, dtype=xp.int32) == 0)
     planted = left & (2 * (classes == _PLANT_PIPE).sum(1)[:, None] > height)
 
     classes = xp.where(pipe, xp.where(xp.asarray(_ROW < ROWS - 2), _AIR, _GROUND), classes)

@@ -13,7 +13,7 @@ from workbench_olgen.repertoire import search
 from workbench_olgen.repertoire.playtest import playtest
 from workbench_olgen.repertoire.repertoire import Repertoire, repertoire_of
 from workbench_olgen.scoring.content import CONTENT
-from workbench_olgen.scoring.variety import cell_distances, split_segments
+from workbench_olgen.scoring.variety import cell_distances, distinct, split_segments
 
 
 @pytest.fixture
@@ -34,8 +34,9 @@ def test_the_shipped_one_is_the_bundled_decoders_and_is_distinct_clean_and_rich(
     assert are_clean(tiles, decoder.blocks).all()
     by_chance = split_segments(decoder.decode(random_latents(np.random.default_rng(0), 3000)))
     by_chance = by_chance[are_clean(by_chance, decoder.blocks)]
+    by_chance = by_chance[distinct(by_chance, 8)]
     for rare in ("cannons", "power_ups"):
-        assert (CONTENT[rare](tiles) > 0).mean() > 1.5 * (CONTENT[rare](by_chance) > 0).mean()
+        assert (CONTENT[rare](tiles) > 0).sum() > 2 * (CONTENT[rare](by_chance) > 0).sum()
 
 
 def test_the_playtest_drops_what_the_runner_fails_and_learns_the_usual_height():
