@@ -61,7 +61,7 @@ def print_table(levels: list[MeasuredLevel]) -> None:
             *(Column(name, justify="right", no_wrap=True) for name in names),
             box=box.SIMPLE_HEAD,
             show_edge=False,
-            padding=(0, 0, 0, 1),
+            padding=0,
         )
         for number, (label, cells) in enumerate(rows, start=1):
             chosen = (cells[_NAMES.index(name)] for name in names)

@@ -5,6 +5,13 @@ import numpy as np
 from workbench import UserError
 from workbench_olgen.platformer.engine.grid import MAX_COLUMNS, ROWS, SKY, Grid, padded
 
+MAX_LEVELS, MAX_ROWS = 100_000, 2_000_000  # in one file
+
+
+def check_count(count: int, limit: int, what: str, source: str) -> None:
+    if count > limit:
+        raise UserError(f"{source} has {count:,} {what}; the limit is {limit:,}.")
+
 
 def check_width(width: int, source: str) -> None:
     if width > MAX_COLUMNS:

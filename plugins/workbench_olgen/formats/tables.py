@@ -7,12 +7,13 @@ from typing import Any
 
 from workbench import UserError
 from workbench_olgen.formats.legend import Legend, is_number
-from workbench_olgen.formats.rows import check_width, sixteen_rows, stacked
+from workbench_olgen.formats.rows import MAX_LEVELS, check_count, check_width, sixteen_rows, stacked
 from workbench_olgen.platformer.engine.grid import Grid
 
 # Each row of cells, after the words that say where it is in its file.
 _Rows = list[tuple[str, list[str]]]
 _EMPTY_CELL = "it is empty. Write air as '-', or give \"\" a tile in a legend."
+_MAX_TABLE_ROWS = 10_000
 _FEWEST_NUMBERED = 8  # columns; a shorter count could be tiles
 _TWO_NUMBERS = re.compile(r"\s*-?[0-9][0-9.eE+-]*[ ,;\t]+-?[0-9]")
 
@@ -24,6 +25,7 @@ def holds_numbers(text: str, legend: Legend) -> bool:
 
 
 def parse_csv(text: str, source: str, legend: Legend) -> Grid:
+    check_count(max(map(text.count, "\r\n")), _MAX_TABLE_ROWS, "lines", source)
     start = text[:10_000]
     delimiter = max(",;\t", key=start.count) if re.search("[,;\t]", start) else " "
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
@@ -35,7 +37,7 @@ def parse_csv(text: str, source: str, legend: Legend) -> Grid:
     rows = [row for row in rows if row[1][:1] != ["sep="] and row[1] not in ([], [""])]
     if "" not in legend.entries:
         rows = _without_margins(rows)
-    return _grid(_without_numbering(rows), source, legend)
+    return _grid(_without_numbering(rows, source), source, legend)
 
 
 def parse_lists(document: list[Any], source: str, legend: Legend) -> list[Grid]:
@@ -44,6 +46,7 @@ def parse_lists(document: list[Any], source: str, legend: Legend) -> list[Grid]:
     is_batch = isinstance(first, list) and first and all(_is_row(each, legend) for each in first)
     if not is_batch:
         return [_grid(_json_rows(document, source), source, legend)]
+    check_count(len(document), MAX_LEVELS, "levels", source)
     places = (f"{source}, level {number}" for number in range(1, len(document) + 1))
     return [
         _grid(_json_rows(level, place), place, legend)
@@ -59,6 +62,7 @@ def _is_row(item: Any, legend: Legend) -> bool:
 def _json_rows(level: Any, source: str) -> _Rows:
     if not (isinstance(level, list) and all(isinstance(row, list | str) for row in level)):
         raise UserError(f"{source} is not level text, a Tiled map or a list of rows of tiles.")
+    check_count(len(level), _MAX_TABLE_ROWS, "rows", source)
     return [(f"row {number}", list(map(str, row))) for number, row in enumerate(level, start=1)]
 
 
@@ -71,11 +75,12 @@ def _without_margins(rows: _Rows) -> _Rows:
     return [(place, cells[:width]) for place, cells in rows]
 
 
-def _without_numbering(rows: _Rows) -> _Rows:
+def _without_numbering(rows: _Rows, source: str) -> _Rows:
     """pandas saves a header that numbers the columns, and a first column that numbers the rows."""
     header = rows[0][1] if rows else []
     has_index = header[:1] == [""]
     numbers = header[has_index:]
+    check_width(len(numbers), source)
     counts = ([str(first + n) for n in range(len(numbers))] for first in (0, 1))
     if len(numbers) < _FEWEST_NUMBERED or numbers not in counts:
         return rows

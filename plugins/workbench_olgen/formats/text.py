@@ -1,7 +1,7 @@
 """Levels as text: reading the field's formats, and writing the Mario AI Framework's."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +9,14 @@ import numpy as np
 
 from workbench import UserError
 from workbench_olgen.formats.legend import Legend
-from workbench_olgen.formats.rows import check_width, sixteen_rows, stacked
+from workbench_olgen.formats.rows import (
+    MAX_LEVELS,
+    MAX_ROWS,
+    check_count,
+    check_width,
+    sixteen_rows,
+    stacked,
+)
 from workbench_olgen.formats.source import as_text, read_bytes
 from workbench_olgen.platformer.engine.grid import ROWS, Grid
 
@@ -45,6 +52,7 @@ def parse_level(text: str, source: str = "level") -> Grid:
 
 def parse_levels(text: str, source: str, legend: Legend = _OUR_CHARACTERS) -> list[Grid]:
     """The levels in a text, where a line that holds `;` separates two."""
+    check_count(max(map(text.count, "\r\n")), MAX_ROWS, "lines", source)
     spaces_are_tiles = " " in legend.entries
     batches: list[list[tuple[int, str]]] = [[]]
     for number, line in enumerate(re.split(r"\r*\n|\r", text), start=1):
@@ -52,6 +60,7 @@ def parse_levels(text: str, source: str, legend: Legend = _OUR_CHARACTERS) -> li
             batches.append([])
         elif line.strip() or (spaces_are_tiles and (line or batches[-1])):
             batches[-1].append((number, line if spaces_are_tiles else line.rstrip()))
+    check_count(sum(map(bool, batches)), MAX_LEVELS, "levels", source)
     if not any(batches):
         raise UserError(f"{source} holds no level.")
     return [_grid(lines, source, legend) for lines in batches if lines]
@@ -64,20 +73,6 @@ def only_level(grids: list[Grid], source: str) -> Grid:
             "`olgen convert` writes a file for each."
         )
     return grids[0]
-
-
-def read_level(path: Path) -> Grid:
-    return only_level([level.grid for level in read_levels([path])], str(path))
-
-
-def read_levels(paths: Iterable[Path]) -> Iterator[NamedLevel]:
-    """Text files only. `formats.files` reads every format."""
-    for path in paths:
-        found = [f for f in sorted(path.rglob("*")) if f.suffix in (".txt", ".lvl", ".lvls")]
-        for file in [f for f in found if not f.name.lower().startswith("readme")] or [path]:
-            grids = parse_levels(as_text(read_bytes(file, MAX_FILE_BYTES)), str(file))
-            for number, grid in enumerate(grids, start=1):
-                yield NamedLevel(f"{file}#{number}" if len(grids) > 1 else str(file), grid)
 
 
 def read_buttons(path: Path) -> list[int]:

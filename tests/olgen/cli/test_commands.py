@@ -10,7 +10,8 @@ from helpers import ROOT, cli, cli_json, refusal, rows
 from levels import flat, recordings
 from workbench_olgen.design.benchmark import measure
 from workbench_olgen.design.sampling import design_levels
-from workbench_olgen.formats.text import level_text, read_level
+from workbench_olgen.formats.files import read_level
+from workbench_olgen.formats.text import level_text
 
 
 @pytest.fixture(scope="module")

@@ -165,7 +165,7 @@ def test_a_fault_in_a_layer_is_named_with_its_place(changes, message):
     [
         ({"orientation": "isometric"}, "is isometric"),
         ({"width": 100_001}, "the limit is 100,000"),
-        ({"layers": [{}] * 200_000}, "the limit for a level is 200,000"),
+        ({"layers": [{}] * 200_000}, "the limit is 200,000"),
         ({"tilesets": []}, "has no tileset"),
     ],
     ids=["isometric", "wide", "layers", "tileset"],

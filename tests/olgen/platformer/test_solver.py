@@ -10,7 +10,7 @@ from helpers import ROOT
 from levels import flat
 from workbench import UserError
 from workbench_olgen.decoders.decoder import load_decoder, random_latents
-from workbench_olgen.formats.text import read_levels
+from workbench_olgen.formats.files import read_levels
 from workbench_olgen.platformer.engine.game import Game, replay
 from workbench_olgen.platformer.engine.grid import CHARACTERS
 from workbench_olgen.platformer.engine.state import Status

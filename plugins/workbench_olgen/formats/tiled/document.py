@@ -7,6 +7,7 @@ from xml.parsers import expat
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from workbench import UserError
+from workbench_olgen.formats.rows import MAX_ROWS, check_count
 from workbench_olgen.formats.source import as_json
 
 MAX_MAP_BYTES = 16 << 20
@@ -117,13 +118,14 @@ def checked(model: type[Part], document: Any, source: str) -> Part:
 
 
 def from_json(data: bytes, source: str) -> Any:
-    _check_parts(data.count(b"{"), "JSON objects", source)
+    check_count(data.count(b"{"), MAX_PARTS, "JSON objects", source)
+    check_count(data.count(b"["), MAX_ROWS, "JSON lists", source)
     return as_json(data, source)
 
 
 def from_xml(data: bytes, root_tag: str, source: str) -> dict[str, Any]:
     """A `map` or a `tileset`, as Tiled would save it in JSON."""
-    _check_parts(data.count(b"<"), "XML tags", source)
+    check_count(data.count(b"<"), MAX_PARTS, "XML tags", source)
     root = _parse_xml(data, source)
     if root.tag != root_tag:
         raise UserError(f"{source} is not a Tiled {root_tag}: it starts with <{root.tag:.40}>.")
@@ -137,11 +139,6 @@ def from_xml(data: bytes, root_tag: str, source: str) -> dict[str, Any]:
         "tilesets": list(map(_tileset, root.findall("tileset"))),
         "layers": layers,
     }
-
-
-def _check_parts(count: int, kind: str, source: str) -> None:
-    if count > MAX_PARTS:
-        raise UserError(f"{source} has {count:,} {kind}; the limit for a level is {MAX_PARTS:,}.")
 
 
 def _parse_xml(data: bytes, source: str) -> Element:

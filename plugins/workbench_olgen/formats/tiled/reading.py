@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench import UserError
 from workbench_olgen.formats.legend import Legend
-from workbench_olgen.formats.rows import check_width, sixteen_rows
+from workbench_olgen.formats.rows import check_count, check_width, sixteen_rows
 from workbench_olgen.formats.tiled.cells import ID_BITS, tile_ids
 from workbench_olgen.formats.tiled.document import Chunk, Layer, Map, MapObject, checked
 from workbench_olgen.formats.tiled.meanings import Meanings
@@ -35,12 +35,11 @@ def map_level(document: Any, source: str, legend: Legend, folder: Path | None) -
         check_width(tiled.width, source)
     layers = list(_visible(tiled.layers, 0, 0))
     cells = sum(chunk.width * chunk.height for layer in layers for chunk in _chunks(layer, tiled))
-    if cells > MAX_CELLS:
-        raise UserError(f"{source} has {cells:,} cells in its layers; the limit is {MAX_CELLS:,}.")
+    check_count(cells, MAX_CELLS, "cells in its layers", source)
     if not (cells or any(layer.objects for layer in layers)):
         raise UserError(f"{source} has no visible layer of tiles.")
     meanings = Meanings(tiled.tilesets, source, legend, folder)
-    patches = []
+    patches: list[_Patch] = []
     for layer in layers:
         place = f"{source}, layer {layer.name!r:.40}"
         patches += _tile_patches(layer, tiled, meanings, place)
