@@ -24,10 +24,6 @@ class LoopContext:
     stats: RunStats
 
     @property
-    def normalised_actor(self) -> NormalisedActor:
-        return self.actor
-
-    @property
     def progress(self) -> float:
         """The fraction of the horizon that has passed."""
         return min(1.0, self.stats.steps / (self.config.horizon or self.config.budget))

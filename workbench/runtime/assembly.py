@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from workbench.acting.env_builder import EnvBuilder
 from workbench.acting.policy import ActorPolicy
@@ -37,10 +36,6 @@ class Assembly:
     loop: Loop
     eval_runner: EpisodeRunner
     view: OpenRun
-
-    @property
-    def parts(self) -> LoopContext:
-        return self.context
 
 
 def assemble(
@@ -130,9 +125,3 @@ def _check_action_kind(plan: Plan, spaces: Spaces) -> None:
         f"{plan.agent.name} cannot handle the {kind} actions of {plan.env.name} "
         f"({spaces.actions.space}). These agents can: {', '.join(able)}."
     )
-
-
-def start_from(source: Any, actor: Any) -> None:
-    from workbench.runtime.warm_start import take_policy
-
-    take_policy(source, actor, None)

@@ -36,10 +36,6 @@ class OpenRun(RunView):
         self._env_builder = env_builder
         self.stop_requested = False
 
-    @property
-    def _stop_requested(self) -> bool:
-        return self.stop_requested
-
     def make_env(self, render_mode: str | None = None) -> Env:
         return self._env_builder.make(render_mode)
 

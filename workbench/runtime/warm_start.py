@@ -35,7 +35,7 @@ def warm_start(source: Checkpoint, assembly: Assembly) -> None:
     """Take the source's policy, and its critics if they fit. If not, new ones learn first."""
     plan, agent = assembly.plan, assembly.context.agent
     with reporting_damage(Path(source.summary.path)):
-        take_policy(source, assembly.context.actor, plan)
+        _take_policy(source, assembly.context.actor, plan)
         if isinstance(agent, OffPolicyAgent | OnPolicyAgent) and _learner_fits(source, plan):
             agent.load_state(copy.deepcopy((source.training or {})["agent"]))
             if _has_same_rewards(source, plan):
@@ -44,7 +44,7 @@ def warm_start(source: Checkpoint, assembly: Assembly) -> None:
         assembly.loop.warm_up_critics()
 
 
-def take_policy(source: Checkpoint, actor: NormalisedActor, plan: Plan | None) -> None:
+def _take_policy(source: Checkpoint, actor: NormalisedActor, plan: Plan) -> None:
     """Load the source's policy into the actor, if the actor then acts as the source's did."""
     path, policy = source.summary.path, copy.deepcopy(source.policy)
     Spaces.from_state(source.spaces).check_same(actor.spaces, "this environment")
@@ -63,7 +63,7 @@ def take_policy(source: Checkpoint, actor: NormalisedActor, plan: Plan | None) -
         wanted = str(bool(policy["normaliser"])).lower()
         raise UserError(f"The policy in {path} needs --set normalize.observations={wanted}.")
     there = source.config["agent"].get("activation")
-    here = getattr(plan.agent.options, "activation", None) if plan else None
+    here = getattr(plan.agent.options, "activation", None)
     if there and here and there != here:
         raise UserError(f"{misfit} agent.activation is {there} there and {here} here.")
 
@@ -71,7 +71,7 @@ def take_policy(source: Checkpoint, actor: NormalisedActor, plan: Plan | None) -
     if own := actor.actor.state():
         policy["actor"] = {key: policy["actor"].get(key, value) for key, value in own.items()}
     actor.load_state(policy)
-    acts_alike = _acts_alike(source, actor, plan) if plan else None
+    acts_alike = _acts_alike(source, actor, plan)
     if acts_alike is False or (differences and not acts_alike):
         other_actions = "with these weights it takes other actions. Is its activation the same?"
         raise UserError(f"{misfit} {next((f'{d}.' for d in differences.values()), other_actions)}")
