@@ -1,12 +1,14 @@
 import time
+import tracemalloc
 
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.spaces import Box
 
 import workbench
 from helpers import rows
-from toys import Counter, spy
+from toys import Counter, Fixed, spy
 from workbench.acting.spaces import Spaces
 from workbench.replay.buffer import ReplayBuffer
 
@@ -101,3 +103,16 @@ def test_prioritised_replay_draws_by_error_and_corrects_for_it():
     drawn, batch = replay.sample(progress=1)
     assert np.bincount(drawn) == pytest.approx([100, 900], abs=1)
     assert batch.weights[drawn == 1] == pytest.approx(1 / 9, rel=1e-3)
+
+
+def test_a_resume_holds_replay_in_memory_only_once(train, monkeypatch):
+    monkeypatch.setattr("workbench.core.state._PIECE_BYTES", 1 << 20)
+    env, (agent, _) = Fixed(Box(0, 255, (256, 256), np.uint8), np.ones((256, 256), np.uint8)), spy()
+    path = train(env, agent, 200, agent__buffer_size=400, checkpoint__every=0).path
+    tracemalloc.start()
+    try:
+        workbench.resume(path, 201, env=env, agent=agent)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert 1 < peak / (400 * 256 * 256) < 1.5

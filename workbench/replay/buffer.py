@@ -4,7 +4,7 @@ import numpy as np
 
 from workbench.acting.spaces import Spaces
 from workbench.core.errors import RunError, UserError
-from workbench.core.state import Array, State
+from workbench.core.state import Array, State, copy_rows
 from workbench.interfaces.agent import Batch, OffPolicyOptions, Trajectory
 from workbench.replay.priorities import SumTree
 
@@ -128,7 +128,7 @@ class ReplayBuffer:
         self._open_rows, self._top_priority = state["open_rows"], state["top_priority"]
         self._rng.bit_generator.state = state["rng"]
         for name, array in self._arrays().items():
-            array[: self._filled] = state[name]
+            copy_rows(array[: self._filled], state[name])
         if self._priorities:
             self._priorities.set(np.arange(self._filled), state["priorities"])
 
