@@ -21,6 +21,7 @@ import cloudpickle
 import psutil
 
 from workbench.core.errors import EnvironmentLostError, RunError, UserError, describe
+from workbench.core.streams import surviving_closed_pipes
 from workbench.workers.threads import THREAD_VARIABLES
 
 # How often a job is started before its lost workers count as a failure.
@@ -57,8 +58,8 @@ class InlineWorker:
 class Worker:
     """A child process, in which `build` makes the resident object.
 
-    It is killed if a call takes over `timeout` seconds; 0 is never. A `background` worker yields
-    the processor to the learner.
+    It is killed if a call takes over `timeout` seconds; 0 is never. A `background` worker, whose
+    jobs can be run again, yields the processor to the learner. Any other outlasts a stop signal.
     """
 
     def __init__(
@@ -172,6 +173,12 @@ def as_reportable(error: BaseException) -> Exception:
 
 def serve() -> None:
     """The worker's side."""
+    with surviving_closed_pipes():
+        _answer_requests()
+    os._exit(0)
+
+
+def _answer_requests() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -182,7 +189,9 @@ def serve() -> None:
         try:
             if resident is None:
                 build, background = pickle.loads(setup)
-                if background and hasattr(os, "nice"):
+                if not background:
+                    _leave_signals_to_the_parent()
+                elif hasattr(os, "nice"):
                     os.nice(5)
                 resident = build()
             function, arguments = pickle.loads(message)
@@ -193,8 +202,14 @@ def serve() -> None:
             _write(replies, reply)
     if resident is not None:
         resident.close()
-    sys.stdout.flush()
-    os._exit(0)
+
+
+def _leave_signals_to_the_parent() -> None:
+    """A job scheduler signals every process, and the parent needs this one's state to save it."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            # Not SIG_IGN, which the environment's own child processes would inherit.
+            signal.signal(getattr(signal, name), lambda number, frame: None)
 
 
 def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[bytes | None]") -> None:
