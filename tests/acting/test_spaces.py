@@ -97,3 +97,8 @@ def test_an_agent_that_cannot_act_names_those_that_can(train, env, agent, able):
 def test_a_space_that_no_agent_handles_is_refused(train):
     with pytest.raises(workbench.UserError, match="No agent handles the space Text"):
         train(AnySpaces(Text(4)), "ppo", 10)
+
+
+def test_an_id_without_its_version_keeps_the_runs_options(train):
+    path = train("Pendulum-v1", "random", 1, env__max_episode_steps=4).path
+    assert workbench.evaluate(path, 1, env="Pendulum").mean_length == 4

@@ -12,7 +12,7 @@ from workbench.cli import shared
     "--opset",
     type=int,
     metavar="N",
-    help="ONNX operator set, 11 to 20; lower for older runtimes.  [default: 18]",
+    help="ONNX operator set, 11 to 20.  [default: 15, or 18 if the policy needs it]",
 )
 @click.option(
     "--steerable", is_flag=True, help="Add the environment's inputs for noise and controls."

@@ -15,6 +15,7 @@ from workbench.acting.failures import reporting_failure
 from workbench.acting.probes import acts_as, probe_observations, rows_agree
 from workbench.config.script_components import AgentChoice, register_from_script
 from workbench.core.errors import RunError, UserError, import_extra
+from workbench.core.paths import user_path
 from workbench.core.state import Array
 from workbench.discovery.registry import Registry
 from workbench.runtime.export_graph import PolicyGraph, SteerableGraph
@@ -52,7 +53,7 @@ def export(
     default it is 15, or 18 for a policy that needs it. `steerable` writes the environment's model
     with further inputs, if it has one. No environment is built.
     """
-    out = Path(out)
+    out = user_path(out)
     if out.suffix.lower() != ".onnx":
         raise UserError(f"The file's name must end in .onnx, unlike {out}.")
     if opset is not None and opset not in OPSETS:

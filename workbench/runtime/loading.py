@@ -16,7 +16,7 @@ from workbench.acting.runner import EpisodeRunner
 from workbench.acting.spaces import Spaces
 from workbench.acting.wrappers import unsaved_statistics
 from workbench.config import trust as trusting
-from workbench.config.plan import choose_agent, choose_env, host_config
+from workbench.config.plan import choose_agent, choose_env, host_config, with_env_resolved
 from workbench.config.schema import Config
 from workbench.config.script_components import (
     AgentChoice,
@@ -64,8 +64,10 @@ def open_checkpoint(
     """A checkpoint's agent, with the given settings over the stored ones. No environment yet."""
     with reporting_damage(Path(checkpoint.summary.path)):
         stored = checkpoint.config
-        if given.get("env", {}).get("name", stored["env"]["name"]) != stored["env"]["name"]:
-            stored = stored | {"env": {}, "eval": stored["eval"] | {"env": {}}}
+        if "name" in given.get("env", {}):
+            names = {with_env_resolved(each, registry)["env"]["name"] for each in (given, stored)}
+            if len(names) > 1:
+                stored = stored | {"env": {}, "eval": stored["eval"] | {"env": {}}}
         settings = merged(stored, given)
         config, choice = host_config(settings), choose_agent(settings, registry)
         if not trust:
