@@ -29,7 +29,7 @@ _MOST_TILES = 200_000
     type=shared.Count(1, 300),
     default=120,
     show_default=True,
-    help="Of video, at most.",
+    help="The most seconds of video.",
 )
 @shared.legend_flag
 def command(

@@ -11,9 +11,14 @@ from workbench_olgen.cli import shared
     "--buttons",
     required=True,
     type=shared.PATH,
-    help="A mask for each frame: the sum of left 1, right 2, down 4, speed 8 and jump 16.",
+    help="A file with a mask a frame: the sum of left 1, right 2, down 4, speed 8 and jump 16.",
 )
-@click.option("--player-size", type=click.IntRange(0, 2), default=0, help="Small, large or fire.")
+@click.option(
+    "--player-size",
+    type=click.IntRange(0, 2),
+    default=0,
+    help="The power-up at the start: 0 small, 1 large, 2 fire.",
+)
 @shared.legend_flag
 @shared.json_flag
 def command(

@@ -7,7 +7,13 @@ from workbench_olgen.cli import shared
 
 @click.command("score")
 @click.argument("paths", metavar="LEVEL...", nargs=-1, required=True, type=shared.PATH)
-@click.option("--task", type=click.Choice(["multifacet", "puzzle"]), default="multifacet")
+@click.option(
+    "--task",
+    type=click.Choice(["multifacet", "puzzle"]),
+    default="multifacet",
+    show_default=True,
+    help="The benchmark task whose reward weights give the return.",
+)
 @click.option(
     "--clumsy",
     "tries",

@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from workbench_olgen.scoring.distances import dtw
 from workbench_olgen.scoring.played import PlayedLevel
 
 # The reward for one segment of a level. It may look at that segment and those before it.
@@ -20,27 +19,30 @@ _FUN_MEMORY, _FUN_STRIDE = 168, 8  # columns
 
 
 def playability(level: PlayedLevel, segment: int) -> float:
+    """-1 if the runner had to start again in the segment, and else 0."""
     return -1.0 if segment in level.unplayable else 0.0
 
 
 def level_novelty(level: PlayedLevel, segment: int, target: float = USUAL_NOVELTY) -> float:
-    own = level._patterns.distribution(segment)
+    """Rewards a Jensen-Shannon divergence of about `target` from the last segments' patterns."""
+    own = level.patterns(segment)
     others = _before(segment, _NOVELTY_MEMORY)
-    return _moderate([own.js(level._patterns.distribution(other)) for other in others], target)
+    return _moderate([own.js(level.patterns(other)) for other in others], target)
 
 
 def gameplay_novelty(level: PlayedLevel, segment: int) -> float:
-    own = level.trace(segment)
+    """Rewards a moderate dynamic time warping distance from the runner's last traces."""
     others = _before(segment, _NOVELTY_MEMORY)
-    return _moderate([dtw(own, level.trace(other)) for other in others], 0.30)
+    return _moderate([level.trace_distance(segment, other) for other in others], 0.30)
 
 
 def fun(level: PlayedLevel, segment: int) -> float:
-    own = level._patterns.distribution(segment)
+    """A penalty when the mean KL divergence from the recent windows leaves a moderate range."""
+    own = level.patterns(segment)
     seen: set[int] = set()
     divergences = []
     for back in range(0, min(own.column, _FUN_MEMORY) + 1, _FUN_STRIDE):
-        window = level._patterns.distribution(segment, back)
+        window = level.patterns(segment, back)
         seen |= window.patterns
         divergences.append(own.kl(window, len(seen)))
     mean, (low, high) = fmean(divergences), _FUN_RANGE
@@ -48,10 +50,9 @@ def fun(level: PlayedLevel, segment: int) -> float:
 
 
 def deviation(level: PlayedLevel, segment: int) -> float:
-    own, distinct = level._patterns.distribution(segment), level._patterns.count_so_far(segment)
-    divergences = [
-        own.kl(level._patterns.distribution(other), distinct) for other in _before(segment, 10)
-    ]
+    """Historical deviation: the mean KL divergence from the 3 nearest of the last 10 segments."""
+    own, distinct = level.patterns(segment), level.pattern_count(segment)
+    divergences = [own.kl(level.patterns(other), distinct) for other in _before(segment, 10)]
     return fmean(sorted(divergences)[:3])
 
 
