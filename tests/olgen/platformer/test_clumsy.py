@@ -38,6 +38,15 @@ def test_it_is_its_slips_and_lapses_that_kill_it(monkeypatch):
     assert mean_deaths(with_gaps(6)) == 0 < clumsy
 
 
+def test_practice_gets_it_past_a_place_that_needs_exact_jumps(monkeypatch):
+    grid = flat(40)
+    grid[7:14, 25] = ord("#")
+    grid[10, 17] = grid[6, 20] = ord("2")
+    assert mean_deaths(grid, 2) == 0
+    monkeypatch.setattr(player, "PRACTISED", player.PATIENCE)
+    assert mean_deaths(grid, 2) == 1
+
+
 def test_deaths_rise_with_the_difficulty_of_decoded_segments():
     decoder, rng = load_decoder(), np.random.default_rng(1)
     segments = sorted((decoder.decode(random_latents(rng, 1)) for _ in range(600)), key=difficulty)
