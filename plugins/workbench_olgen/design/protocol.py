@@ -46,10 +46,10 @@ def benchmark_files(
 
 def benchmark_run(
     run: Path,
-    task: str | None,
-    seed: int,
-    trust: bool,
-    progress: Progress,
+    task: str | None = None,
+    seed: int = 0,
+    trust: bool = False,
+    progress: Progress = lambda levels, count, label: iter(levels),
     levels: int | None = None,
     starts: Path | None = None,
     lookahead: int | None = None,
