@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from workbench import Array, UserError, did_you_mean
-from workbench_olgen.scoring.content import CONTENT, difficulty, height
+from workbench_olgen.scoring.content import CONTENT, difficulty, height, surface_heights
 
 # For each control, one value, or several that are spread evenly over the designed segments.
 Controls: TypeAlias = Mapping[str, float | Sequence[float]]
@@ -38,6 +38,17 @@ NATS_A_UNIT = 8.0
 # A range reaches only as far as there are this many segments, lest its end be one segment.
 _SUPPORT = 10
 _TOLERATED_UNITS = 1.5
+# Difficulty counts a bridged gap as it does an open one. So of the segments that meet it, those
+# are preferred whose risk is in proportion. The cost stays below that of missing by one unit.
+RISK_A_DIFFICULTY = 0.9
+NATS_A_SQUARED_RISK = 400.0
+MOST_RISK_NATS = 7.5
+
+
+def risk(tiles: Array) -> Array:
+    """The clumsy player's expected deaths, as fitted by least squares on the bundled repertoire."""
+    open_columns = (surface_heights(tiles) == 0).sum(-1)
+    return np.asarray(0.06 * CONTENT["enemies"](tiles) + 0.1 * open_columns)
 
 
 def checked_bans(without: Iterable[str] | str) -> tuple[str, ...]:
@@ -73,7 +84,7 @@ class Catalogue:
     def __init__(self, tiles: Array) -> None:
         self.measures = {name: control.measure(tiles) for name, control in CONTROLS.items()}
         self.holds = {name: count(tiles) > 0 for name, count in CONTENT.items()}
-        self._size = len(tiles)
+        self.risks, self._size = risk(tiles), len(tiles)
 
     def allowed(self, without: Sequence[str]) -> Array:
         """Whether each choice is free of the banned content."""
@@ -113,6 +124,9 @@ class Catalogue:
         costs = np.zeros(self._size)
         for name, target in targets.items():
             costs += NATS_A_UNIT * ((self.measures[name] - target) / CONTROLS[name].unit) ** 2
+        if "difficulty" in targets:
+            excess = self.risks - RISK_A_DIFFICULTY * targets["difficulty"]
+            costs += np.minimum(NATS_A_SQUARED_RISK * excess**2, MOST_RISK_NATS)
         return costs
 
 

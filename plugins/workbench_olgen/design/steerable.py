@@ -5,7 +5,14 @@ import torch
 from torch import Tensor, nn
 
 from workbench import SteerableExport
-from workbench_olgen.design.controls import CONTROLS, NATS_A_UNIT, Catalogue
+from workbench_olgen.design.controls import (
+    CONTROLS,
+    MOST_RISK_NATS,
+    NATS_A_SQUARED_RISK,
+    NATS_A_UNIT,
+    RISK_A_DIFFICULTY,
+    Catalogue,
+)
 from workbench_olgen.design.sequencing import (
     MEMORY,
     REPEAT_COST,
@@ -34,6 +41,7 @@ class SteerableDesigner(nn.Module):
         self._units = torch.tensor([control.unit for control in CONTROLS.values()])[:, None]
         self._measures = torch.tensor(np.array(list(catalogue.measures.values()), np.float32))
         self._holds = torch.tensor(np.array(list(catalogue.holds.values()), np.float32))
+        self._risks = torch.tensor(catalogue.risks).float()
         self._roofed = torch.tensor(roofs > 0).float()
         self._half_roofed = torch.tensor((roofs > 0) & (roofs < SEGMENT)).float()
 
@@ -42,7 +50,7 @@ class SteerableDesigner(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor]:
         misses = (self._measures - controls[..., None]) / self._units
         costs = NATS_A_UNIT * (misses.square() * (controls[..., None] >= 0)).sum(1)
-        costs = costs + _BAN_COST * (without @ self._holds)
+        costs = costs + self._risk_costs(controls[:, :1]) + _BAN_COST * (without @ self._holds)
         # No two of a repertoire's segments are close, so only the very same one is a repeat.
         repeated = (recent[..., None] == torch.arange(len(self._tiles))).float().amax(1)
         costs = costs + REPEAT_COST * repeated + SEAM_COST * self._badly_joined(recent)
@@ -52,6 +60,10 @@ class SteerableDesigner(nn.Module):
         chosen = (shares <= noise.clamp(0, 1 - 1e-6)[:, None] * shares[:, -1:]).long().sum(1)
         chosen = chosen.clamp(max=len(self._tiles) - 1)
         return self._latents[chosen], self._tiles[chosen], chosen
+
+    def _risk_costs(self, difficulty: Tensor) -> Tensor:
+        excess = self._risks - RISK_A_DIFFICULTY * difficulty
+        return (NATS_A_SQUARED_RISK * excess.square()).clamp(max=MOST_RISK_NATS) * (difficulty >= 0)
 
     def _badly_joined(self, recent: Tensor) -> Tensor:
         latest = recent[:, :SHORTEST_CEILING]

@@ -1,5 +1,6 @@
 """Playing segments in random surroundings, to find those that fail and the usual path of each."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -21,11 +22,18 @@ _COLUMN_MIDDLES = TILE * (np.arange(SEGMENT) + 0.5)
 
 
 def playtest(
-    tiles: Array, tested: int, passes: int, rng: np.random.Generator, on_pass: Callable[[], object]
+    tiles: Array,
+    tested: int,
+    passes: int,
+    rng: np.random.Generator,
+    on_pass: Callable[[], object],
+    most_frames: float = math.inf,
 ) -> tuple[Array, Array]:
     """Whether the runner never failed in each segment, and a model of its path.
 
-    Each pass shuffles the segments into levels. Any of the first `tested` drops out when it fails.
+    Each pass shuffles the segments into levels. Any of the first `tested` drops out when it fails,
+    or takes the runner over `most_frames`.
+
     The model has shape (3, segments, 16). The runner's height in a segment's columns is about that
     segment's row of part 0, plus part 1 of the segment before and part 2 of the one after.
     """
@@ -41,7 +49,10 @@ def playtest(
         played = on_all_cores(lambda level: PlayedLevel(np.hstack(tiles[level])), levels)
         for indices, level in zip(levels, played, strict=True):
             inner = indices[1:-1]
-            passed[inner] &= [place + 1 not in level.unplayable for place in range(len(inner))]
+            passed[inner] &= [
+                place not in level.unplayable and len(level.trace(place)) <= most_frames
+                for place in range(1, len(inner) + 1)
+            ]
             neighbourhoods.append([inner, indices[:-2], indices[2:]])
             heights.append(path_heights(level)[1:-1])
         on_pass()

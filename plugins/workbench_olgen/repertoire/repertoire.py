@@ -1,6 +1,7 @@
 """A repertoire: distinct segments of one decoder that the runner passes in many surroundings."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,9 @@ MOST_SEGMENTS = 3000
 _FEWEST_SEGMENTS = 16
 # The critic holds a distance for each pair, so starts beyond these stand for their nearest segment.
 _MOST_STARTS = 500
+# With no corpus to tell clean segments by, those that hold the runner up are dropped. At full
+# speed it crosses one in 24 frames.
+_MOST_FRAMES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +121,8 @@ def build(decoder: Decoder, passes: int, on_progress: Callable[[int], object]) -
     found, starts = len(latents), decoder.playable_starts()[:_MOST_STARTS]
     latents = np.vstack([latents, starts])
     tiles = np.vstack([tiles, split_segments(decoder.decode(starts))])
-    passed, paths = playtest(tiles, found, passes, rng, lambda: on_progress(4))
+    most_frames = _MOST_FRAMES if decoder.blocks is None else math.inf
+    passed, paths = playtest(tiles, found, passes, rng, lambda: on_progress(4), most_frames)
     size = int(passed[:found].sum())
     if size < _FEWEST_SEGMENTS:
         raise UserError(
