@@ -69,17 +69,17 @@ DESIGNER = {
     "agent": {
         "policy": "categorical",
         "gamma": 0.5,
-        "learning_rate": 4e-3,
+        "learning_rate": 6e-3,
         "anneal": True,
-        "tau": 0.05,
+        "tau": 0.1,
         "batch_size": 256,
-        "update_every": 64,
+        "update_every": 160,
         "warmup": 1000,
         "critic_warmup": 0,
         "buffer_size": 150_000,
         "huber": 0.5,
         "temperature": 0.03,
-        "target_entropy_scale": 0.56,
+        "target_entropy_scale": 0.58,
     },
 }
 
