@@ -186,6 +186,21 @@ class Designer:
         segments[segment] = self._segment(grid)
         return Level(tuple(segments))
 
+    def resize(self, tiles: ArrayLike, segments: int) -> Level:
+        """The level cut to this many segments, or made up with flat ground for `redesign` to fill.
+
+        If that changes its length, a flag moves to the new end.
+        """
+        level = self.level(tiles)
+        columns = SEGMENT * _whole("segments", segments, 1, MAX_COLUMNS // SEGMENT)
+        if segments == len(level.segments):
+            return level
+        grid = np.hstack([level.tiles, flat_ground(columns)])[:, :columns]
+        if (level.tiles == FLAG).any():
+            grid[grid == FLAG] = SKY
+            grid[:, -SEGMENT:] = with_flag(grid[:, -SEGMENT:])
+        return self.level(grid)
+
     def stream(
         self,
         *,
