@@ -1,0 +1,1 @@
+"""A local web page for designing and playing levels. `Designer` makes every design decision."""
