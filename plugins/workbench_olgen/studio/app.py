@@ -94,9 +94,8 @@ class _Api:
         return JSONResponse(views.state(self._work))
 
     def verdict(self, request: Request) -> Response:
-        efforts = {"brief": verdicts.brief_solution, "final": verdicts.final_solution}
         effort, text = request.path_params["effort"], self._work.history.draft.text
-        solution = _one_of(efforts, effort)(text)
+        solution = _one_of(verdicts.EFFORTS, effort)(text)
         is_final = effort == "final" or verdicts.is_settled(solution)
         return JSONResponse(views.verdict(text, solution, is_final))
 

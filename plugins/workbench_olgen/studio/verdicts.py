@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from collections.abc import Callable
 
 from workbench_olgen.formats.text import parse_level
 from workbench_olgen.platformer.players.solver import DEFAULT_LIMIT, Solution, solve
@@ -32,3 +33,6 @@ def final_solution(text: str) -> Solution:
 @functools.lru_cache(maxsize=32)
 def _full_solution(text: str) -> Solution:
     return solve(parse_level(text), DEFAULT_LIMIT)
+
+
+EFFORTS: dict[str, Callable[[str], Solution]] = {"brief": brief_solution, "final": final_solution}
