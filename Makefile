@@ -19,7 +19,13 @@ test: install
 	$(MAKE) --jobs 2 lint compile
 	$(BIN)/pytest -n 2 --dist worksteal
 
-lint: install
+# Only for linting the studio's page.
+node_modules/installed: package-lock.json
+	npm ci --silent --ignore-scripts
+	touch $@
+
+lint: install node_modules/installed
+	npm run --silent lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
