@@ -33,7 +33,7 @@ lint: install node_modules/installed
 
 # Once here, and not in each test process at the same time.
 compile: install
-	$(BIN)/python -c 'from workbench_olgen.platformer.players.runner.playthrough import compile_runner as c; c()'
+	$(BIN)/python tests/compile_kernels.py
 
 docs: install
 	$(BIN)/python docs/update_tables.py
@@ -42,3 +42,4 @@ decoder: install
 	$(BIN)/python data/write_levels.py
 	$(BIN)/workbench olgen train-decoder data/levels --stride 8 --out build/bundled.h5
 	mv build/bundled.h5 plugins/workbench_olgen/decoders/bundled.h5
+	$(BIN)/python data/build_repertoire.py

@@ -46,12 +46,13 @@ class BoltzmannActor(ActionSetActor):
     def logits(self, observations: Array) -> Array:
         """Float32 (batch, actions), with a highest of 0 in each row."""
         q = self.critic.values(observations)
-        return np.maximum((q - q.max(1, keepdims=True)) / self.temperature, _LOWEST_LOGIT)
+        logits: Array = (q - q.max(1, keepdims=True)) / self.temperature
+        return logits.clip(_LOWEST_LOGIT, None)
 
     def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
         logits = self.logits(observations)
         if deterministic:
-            return self._actions.take(logits.argmax(1), axis=0)
+            return np.asarray(self._actions[logits.argmax(1)])
         rows = np.exp(logits).cumsum(1)
         choices = [row.searchsorted(np.float32(rng.random()) * row[-1]) for row in rows]
         return self._actions.take(choices, axis=0, mode="clip")

@@ -1,6 +1,7 @@
 """A repertoire: distinct segments of one decoder that the runner passes in many surroundings."""
 
 import hashlib
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,12 +22,14 @@ BUNDLED = Path(__file__).with_name("bundled.h5")
 PASSES = 14
 MOST_SEGMENTS = 3000
 # With fewer, a designer cannot help repeating itself within one level.
-_FEWEST_SEGMENTS = 16
+_FEWEST_SEGMENTS = 25
 # The critic holds a distance for each pair, so starts beyond these stand for their nearest segment.
 _MOST_STARTS = 500
 # With no corpus to tell clean segments by, those that hold the runner up are dropped. At full
 # speed it crosses one in 24 frames.
 _MOST_FRAMES = 40
+
+_log = logging.getLogger("workbench")
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,17 +120,24 @@ def build_with_progress(decoder: Decoder, passes: int) -> Repertoire:
 def build(decoder: Decoder, passes: int, on_progress: Callable[[int], object]) -> Repertoire:
     """The same each time, for one decoder and its starts."""
     rng = np.random.default_rng(0)
-    latents, tiles = find_segments(decoder, MOST_SEGMENTS, rng, lambda: on_progress(1))
+    blocks = decoder.blocks
+    latents, tiles = find_segments(decoder, blocks, MOST_SEGMENTS, rng, lambda: on_progress(1))
+    if blocks is not None and len(latents) < _FEWEST_SEGMENTS:
+        _warn_of(f"{len(latents)} distinct clean segments, so its repertoire takes flawed ones too")
+        latents, tiles = find_segments(decoder, None, MOST_SEGMENTS, rng, lambda: None)
     found, starts = len(latents), decoder.playable_starts()[:_MOST_STARTS]
     latents = np.vstack([latents, starts])
     tiles = np.vstack([tiles, split_segments(decoder.decode(starts))])
-    most_frames = _MOST_FRAMES if decoder.blocks is None else math.inf
+    most_frames = _MOST_FRAMES if blocks is None else math.inf
     passed, paths = playtest(tiles, found, passes, rng, lambda: on_progress(4), most_frames)
     size = int(passed[:found].sum())
-    if size < _FEWEST_SEGMENTS:
-        raise UserError(
-            f"This decoder makes only {size} distinct, clean and playable segments, too few "
-            "for a repertoire. Train it longer or on more levels, or --set agent.policy=gaussian."
-        )
     passed[found:] = True
+    if size < _FEWEST_SEGMENTS:
+        _warn_of(f"{size} distinct playable segments, so its levels will repeat themselves")
+        # The starts are playable too, and so there is always something to choose.
+        size = int(passed.sum())
     return Repertoire(latents[passed], tiles[passed], np.ascontiguousarray(paths[:, passed]), size)
+
+
+def _warn_of(shortage: str) -> None:
+    _log.warning("Warning: this decoder has only %s. Train it longer, or on more levels.", shortage)

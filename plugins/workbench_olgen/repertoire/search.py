@@ -28,11 +28,16 @@ _RARITY_EXPONENT = 0.75
 
 
 def find_segments(
-    decoder: Decoder, most: int, rng: np.random.Generator, on_round: Callable[[], object]
+    decoder: Decoder,
+    blocks: Array | None,
+    most: int,
+    rng: np.random.Generator,
+    on_round: Callable[[], object],
 ) -> tuple[Array, Array]:
     """Latent vectors (n, 20) and their tiles (n, 16, 16), of which no two are near repeats.
 
     Uniform samples come first. Then, as in MAP-Elites, it mutates segments from thin niches.
+    With `blocks`, it keeps only segments that are made of them.
     """
     latents, tiles = random_latents(rng, 0), np.empty((0, 16, 16), np.uint8)
     niches, size = _niches(tiles), _ROUND_SIZES[decoder.network]
@@ -45,8 +50,8 @@ def find_segments(
             batch = (parents + noise).clip(-1, 1).astype(np.float32)
         decoded = split_segments(decoder.decode(batch))
         new = np.arange(size)
-        if decoder.blocks is not None:
-            new = new[are_clean(decoded, decoder.blocks)]
+        if blocks is not None:
+            new = new[are_clean(decoded, blocks)]
         new = new[cell_distances(decoded[new], tiles).min(1, initial=256) > REPEAT_DISTANCE]
         new = new[distinct(decoded[new], REPEAT_DISTANCE)]
         latents, tiles = np.vstack([latents, batch[new]]), np.vstack([tiles, decoded[new]])

@@ -52,19 +52,19 @@ def test_the_playtest_drops_what_the_runner_fails_and_learns_the_usual_height():
 def test_another_decoder_gets_its_own_which_the_checkpoint_keeps(small, train, monkeypatch):
     summary = train("olgen", "sac", 20, env__starts="starts.npy", loggers__levels=False)
     built = workbench.load_run(summary.path).environment.repertoire
-    assert 16 <= built.size <= 60
+    assert 25 <= built.size <= 60
     assert (built.latents[built.size :] == np.load("starts.npy")).all()
     Path("starts.npy").unlink()
     monkeypatch.delattr(building, "build")
     assert workbench.resume(summary.path, 60).episodes == 1
 
 
-def test_a_decoder_with_too_few_segments_is_refused(small, monkeypatch):
-    decoder = load_decoder()
-    decoder.starts = np.load("starts.npy")
+def test_a_decoder_with_one_segment_still_trains_with_a_warning(small, train, monkeypatch, caplog):
     monkeypatch.setattr(Decoder, "decode", lambda _, z: np.tile(flat(16), len(np.atleast_2d(z))))
-    with pytest.raises(UserError, match=r"only \d distinct.*agent.policy=gaussian"):
-        repertoire_of(decoder)
+    settings = {"agent__warmup": 10, "agent__update_every": 4, "env__steps": 5, "lag": 0}
+    summary = train("olgen", "sac", 40, env__starts="starts.npy", loggers__levels=False, **settings)
+    assert summary.updates > 0
+    assert "only 1 distinct playable segments" in caplog.text
 
 
 @pytest.mark.parametrize(
