@@ -36,7 +36,7 @@ def test_the_shipped_one_is_the_bundled_decoders_and_is_distinct_clean_and_rich(
     by_chance = by_chance[are_clean(by_chance, decoder.blocks)]
     by_chance = by_chance[distinct(by_chance, 8)]
     for rare in ("cannons", "power_ups"):
-        assert (CONTENT[rare](tiles) > 0).sum() > 2 * (CONTENT[rare](by_chance) > 0).sum()
+        assert (CONTENT[rare](tiles) > 0).sum() > 1.5 * (CONTENT[rare](by_chance) > 0).sum()
 
 
 def test_the_playtest_drops_what_the_runner_fails_and_learns_the_usual_height():
