@@ -30,7 +30,10 @@ class ProgressOptions(workbench.Options):
 
 
 class _Console(Console):
-    """A console that falls silent when nothing reads it. rich's own ends the process."""
+    """A console that falls silent when nothing reads it. rich's own ends the process.
+
+    The host guards the standard streams too, but only for a run on the main thread.
+    """
 
     def on_broken_pipe(self) -> None:
         self.quiet = True
