@@ -5,6 +5,7 @@ import click
 
 from workbench.cli import shared
 from workbench.cli.tables import print_table
+from workbench.core.errors import UserError
 from workbench.core.paths import user_path
 
 
@@ -18,7 +19,9 @@ def command(paths: tuple[str, ...], out: str | None, csv_path: str | None, as_js
     from workbench.experiments.comparing import compare
     from workbench.experiments.groups import table_rows, write_csv
 
-    report = user_path(out or Path(paths[0], "report.html"))
+    if csv_path and Path(csv_path).suffix.lower() not in (".csv", ".txt", ""):
+        raise UserError(f"The table is CSV, so its name must end in .csv, unlike {csv_path}.")
+    report = user_path(out) if out else _usual_report(user_path(paths[0]))
     with shared.own_stdout():
         groups = compare(*paths, report=report)
     if csv_path:
@@ -26,5 +29,14 @@ def command(paths: tuple[str, ...], out: str | None, csv_path: str | None, as_js
     if as_json:
         shared.print_json({"groups": [asdict(group) for group in groups], "report": str(report)})
         return
-    print_table(table_rows(groups), numeric=True)
+    print_table(table_rows(groups), numeric=True, wrap=True)
     click.echo(f"\nThe report is in {report}")
+
+
+def _usual_report(folder: Path) -> Path:
+    from workbench.experiments.report import is_report
+
+    path = folder / "report.html"
+    if path.exists() and not is_report(path):
+        raise UserError(f"{path} is not a report of ours, and would be replaced. Give --out.")
+    return path

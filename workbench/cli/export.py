@@ -24,7 +24,7 @@ def command(path: str, out: str, as_json: bool, **flags: Any) -> None:
     from workbench.runtime.exporting import export
 
     with shared.own_stdout():
-        shapes = export(path, out, **{k: v for k, v in flags.items() if v not in (None, False)})
+        shapes = export(path, out, **flags)
     if as_json:
         shared.print_json({"path": out, "shapes": shapes})
     else:

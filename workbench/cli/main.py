@@ -1,6 +1,7 @@
 """The `workbench` command: finds a subcommand, and turns errors into messages."""
 
 import contextlib
+import io
 import os
 import signal
 import sys
@@ -64,6 +65,9 @@ def workbench() -> None:
 def main() -> NoReturn:
     if "--json" in sys.argv:
         _reserve_stdout()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows has a code page, which lacks the Greek letters of the options' help.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Here, so that what a plugin prints as it is imported is part of no command's result.
     with contextlib.redirect_stdout(sys.stderr):
         installed()

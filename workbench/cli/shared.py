@@ -13,6 +13,7 @@ import click
 
 from workbench.cli.tables import print_table
 from workbench.core.errors import RunError
+from workbench.core.paths import for_shell
 from workbench.core.streams import surviving_closed_pipes
 
 if TYPE_CHECKING:
@@ -84,11 +85,23 @@ def train_and_report(train: Callable[[], "Summary"], as_json: bool) -> None:
                 summary = train()
         except Interrupted as interruption:
             print_summary(interruption.summary, as_json)
-            print(
-                f"Saved. Go on with: workbench resume {interruption.summary.path}", file=sys.stderr
-            )
+            folder = for_shell(interruption.summary.path)
+            print(f"Saved. Go on with: workbench resume {folder}", file=sys.stderr)
             sys.exit(128 + interruption.signal_number)
         print_summary(summary, as_json)
+
+
+@contextlib.contextmanager
+def resumable_batch() -> Iterator[None]:
+    """Around a sweep or a study, which a signal stops with that signal's exit status."""
+    from workbench.runtime.signals import SignalReceived
+
+    with surviving_closed_pipes(), own_stdout():
+        try:
+            yield
+        except SignalReceived as stop:
+            print("Stopped. The same command goes on from here.", file=sys.stderr)
+            raise click.exceptions.Exit(128 + stop.signal_number) from None
 
 
 def print_summary(summary: "Summary", as_json: bool) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from workbench.cli import shared
+from workbench.core.paths import for_shell
 
 
 @click.command("sweep")
@@ -29,7 +30,7 @@ def command(
     """Train a grid of runs, or what is left of it."""
     from workbench.experiments.sweeping import sweep
 
-    with shared.own_stdout():
+    with shared.resumable_batch():
         runs = sweep(
             file,
             out,
@@ -45,6 +46,6 @@ def command(
     elif dry_run:
         shared.print_rows((run.status, run.path) for run in runs)
     else:
-        folder = Path(runs[0].path).parent
+        folder = for_shell(Path(runs[0].path).parent)
         click.echo(f"{len(runs) - failed} of {len(runs)} runs are done: workbench compare {folder}")
     sys.exit(1 if failed and not dry_run else 0)

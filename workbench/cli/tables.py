@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 _UNLIMITED_WIDTH = 1_000_000
+_NARROWEST_TEXT = 30
 
 
 def print_table(rows: Iterable[Sequence[str]], numeric: bool = False, wrap: bool = False) -> None:
@@ -21,10 +22,17 @@ def print_table(rows: Iterable[Sequence[str]], numeric: bool = False, wrap: bool
     cells = [[Text(_printable(cell)) for cell in row] for row in rows]
     table = Table.grid(padding=(0, 2))
     for index in range(max(map(len, cells), default=0)):
-        table.add_column(justify="right" if numeric and index else "left", overflow="fold")
+        if numeric and index:
+            table.add_column(justify="right", no_wrap=True)
+        else:
+            table.add_column(overflow="fold")
     for row in cells:
         table.add_row(*row)
-    width = shutil.get_terminal_size().columns if wrap and sys.stdout.isatty() else _UNLIMITED_WIDTH
+    width = _UNLIMITED_WIDTH
+    if wrap and sys.stdout.isatty():
+        columns = list(zip(*cells, strict=True))[1:] if numeric else []
+        unwrapped = sum(2 + max(cell.cell_len for cell in column) for column in columns)
+        width = max(shutil.get_terminal_size().columns, unwrapped + _NARROWEST_TEXT)
     drawn = io.StringIO()
     Console(file=drawn, width=width, force_terminal=False, force_jupyter=False).print(table)
     print("\n".join(line.rstrip() for line in drawn.getvalue().splitlines()), flush=True)

@@ -3,6 +3,7 @@ from dataclasses import asdict
 import click
 
 from workbench.cli import shared
+from workbench.core.paths import for_shell
 
 
 @click.command("tune")
@@ -14,7 +15,7 @@ def command(file: str, out: str | None, assignments: tuple[str, ...], as_json: b
     """Tune hyperparameters with Optuna, or continue a study."""
     from workbench.experiments.tuning import tune
 
-    with shared.own_stdout():
+    with shared.resumable_batch():
         result = tune(file, out, settings=shared.settings_from(assignments, {}))
     if as_json:
         shared.print_json(asdict(result))
@@ -26,6 +27,6 @@ def command(file: str, out: str | None, assignments: tuple[str, ...], as_json: b
             *((key, str(value)) for key, value in result.settings.items()),
             ("in the search", result.trial_return),
             ("on fresh seeds", f"{result.mean_return:.2f} ({fresh})"),
-            ("repeat it with", f"workbench run --config {result.config}"),
+            ("repeat it with", f"workbench run --config {for_shell(result.config)}"),
         ]
     )

@@ -53,8 +53,12 @@ def to_toml(settings: Settings) -> str:
 
 
 def _with_its_line(error: ValueError, text: str) -> str:
-    """Quoted, the line shows what an editor hides, such as a tab or a no-break space."""
+    """Quoted, the line shows what an editor hides, such as a tab."""
     message, lines = " ".join(str(error).split()), text.split("\n")
+    # YAML takes this for part of a word, and so fails only at a later line.
+    for number, line in enumerate(lines, start=1):
+        if "\xa0" in line.partition("#")[0]:
+            return f"{message}. There is a no-break space in line {number}: {line!r:.80}."
     place = re.search(r"line (\d+),? column", message)
     if place and 0 < int(place[1]) <= len(lines):
         return f"{message}. That line is {lines[int(place[1]) - 1]!r:.80}."

@@ -173,7 +173,7 @@ def _choose_loggers(table: Any, registry: Registry) -> dict[str, Choice[Logger] 
     for name, values in table.items():
         if values is False:
             # One that is not installed is off already, unless this is a misspelling.
-            if difflib.get_close_matches(name, registry.of_kind("loggers")):
+            if difflib.get_close_matches(name, registry.of_kind("loggers")) and ":" not in name:
                 registry.find("loggers", name)
             loggers[name] = None
         elif isinstance(values, dict | bool | None):

@@ -61,6 +61,11 @@ def write_report(groups: list[Group], path: Path) -> None:
     atomic.write_text(path, page)
 
 
+def is_report(path: Path) -> bool:
+    """Whether `write_report` wrote this file."""
+    return b"<title>Comparison of runs</title>" in path.read_bytes()
+
+
 def _style(index: int) -> dict[str, Any]:
     colours = matplotlib.color_sequences["tab10"]
     lap, place = divmod(index, len(colours))

@@ -23,7 +23,7 @@ from workbench.discovery.registry import Registry
 from workbench.experiments.display import SweepDisplay
 from workbench.experiments.grid import SweepFile, Variant, expand, out_folder, read_spec
 from workbench.runtime.resuming import start_or_resume
-from workbench.runtime.signals import Interrupted, catching_signals
+from workbench.runtime.signals import Interrupted, SignalReceived, catching_signals
 from workbench.runtime.starting import Inputs, dry_build
 from workbench.storage.checkpoint import Summary, inspect
 from workbench.storage.run_folder import RunFolder
@@ -51,6 +51,7 @@ class _Job:
     plan: Plan
     folder: RunFolder
     inputs: Inputs
+    written: Settings  # those that the plan was made of
 
 
 def sweep(
@@ -79,7 +80,7 @@ def sweep(
     variants = expand(read_spec(SweepFile, spec), merged(usual, names), nested(settings or {}))
     root = out_folder(spec, out)
     runs = [_as_found(variant, root) for variant in variants]
-    waiting = _checked_jobs(runs, registry)
+    waiting = _checked_jobs(runs, registry, is_remote=executor == "ray")
     if dry_run or not waiting:
         return runs
     pool: LocalExecutor | RayExecutor
@@ -102,7 +103,7 @@ def _as_found(variant: Variant, root: Path) -> SweepRun:
     return run
 
 
-def _checked_jobs(runs: list[SweepRun], registry: Registry) -> dict[int, _Job]:
+def _checked_jobs(runs: list[SweepRun], registry: Registry, is_remote: bool) -> dict[int, _Job]:
     """A job for each unfinished run, by its index. Each is built once, to show its mistakes now."""
     jobs: dict[int, _Job] = {}
     built: dict[str, Inputs] = {}
@@ -113,10 +114,12 @@ def _checked_jobs(runs: list[SweepRun], registry: Registry) -> dict[int, _Job]:
         try:
             plan = make_plan(run.settings, registry)
             if but_for_seed not in built:
-                built[but_for_seed] = _shared(dry_build(plan, folder), built)
+                # A cluster's GPUs need not be on this machine.
+                here = plan.config.model_copy(update={"device": "cpu"} if is_remote else {})
+                built[but_for_seed] = _shared(dry_build(replace(plan, config=here), folder), built)
         except (UserError, RunError) as error:
             raise type(error)(f"In the run {folder.path.name}: {error}") from error
-        jobs[index] = _Job(plan, folder, built[but_for_seed])
+        jobs[index] = _Job(plan, folder, built[but_for_seed], run.settings)
     return jobs
 
 
@@ -138,7 +141,8 @@ def _run_all(
                 while waiting and len(running) < at_once:
                     job = waiting.pop(index := next(iter(waiting)))
                     if isinstance(pool, RayExecutor):
-                        running[pool.submit(_run_elsewhere, job, job.folder.packed())] = index
+                        files, device = job.folder.packed(), job.plan.config.device
+                        running[pool.submit(_run_elsewhere, job, files, device=device)] = index
                     else:
                         running[pool.submit(_run_here, job)] = index
                 for future in wait(running, _REFRESH_SECONDS, FIRST_COMPLETED).done:
@@ -149,7 +153,7 @@ def _run_all(
         finally:
             pool.close(gently=True)
     if request.signal_number:
-        raise KeyboardInterrupt
+        raise SignalReceived(request.signal_number)
 
 
 def _concluded(run: SweepRun, future: Future[Any]) -> SweepRun:
@@ -173,7 +177,7 @@ class _NoResident:
 def _run_here(_: _NoResident, job: _Job) -> tuple[Summary | str, dict[str, bytes]]:
     """The run's summary or its error, and no files."""
     try:
-        return start_or_resume(job.plan, job.folder, job.inputs), {}
+        return start_or_resume(job.plan, job.folder, job.inputs, job.written), {}
     except Interrupted as interruption:
         return interruption.summary, {}
     except (UserError, RunError) as error:

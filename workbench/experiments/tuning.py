@@ -33,8 +33,8 @@ from workbench.experiments.grid import out_folder, read_spec
 from workbench.experiments.space import TuningFile, parse_space, probes, settings_of, suggest
 from workbench.runtime.resuming import start_or_resume
 from workbench.runtime.starting import dry_build
-from workbench.storage import atomic
 from workbench.storage.checkpoint import Summary, inspect
+from workbench.storage.config_file import write_config
 from workbench.storage.run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ class _Tuner:
         best = study.best_trial
         chosen = settings_of(self._space, best.params)
         winner, config = self._plan(chosen), self.folder / "best.toml"
-        atomic.write_text(config, winner.toml())
+        write_config(config, winner.toml())
         returns = {}
         for seed in range(winner.config.seed + 1, winner.config.seed + 1 + self._file.rescore):
             folder = RunFolder(self.folder / "rescored" / f"trial-{best.number:04d}-seed{seed}")
@@ -151,12 +151,16 @@ class _Tuner:
     def _open_study(self, cleanup: ExitStack) -> tuple["optuna.Study", list["optuna.Trial"]]:
         """The study, and the trials that a kill left running."""
         import optuna
+        from sqlalchemy.exc import DatabaseError
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         file, path = self._file, self.folder.absolute() / "study.db"
         # The path stays out of the URL, since versions of SQLAlchemy differ in how it is quoted.
         opening = {"creator": lambda: sqlite3.connect(path)}
-        storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=opening)
+        try:
+            storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=opening)
+        except DatabaseError as error:
+            raise UserError(f"Cannot open the study in {path}: {error.orig}.") from error
         cleanup.callback(storage.engine.dispose)
         cleanup.callback(storage.remove_session)
         # The first evaluation comes too early to judge by.

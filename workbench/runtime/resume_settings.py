@@ -1,13 +1,7 @@
 """The settings of a resume: those in last.h5, edits to config.toml, and the user's flags."""
 
-import itertools
-import logging
-import shutil
-import tomllib
 from dataclasses import dataclass
 from typing import Any
-
-import tomli_w
 
 from workbench.config.files import read_file
 from workbench.config.plan import Plan, make_plan
@@ -17,14 +11,12 @@ from workbench.config.values import fingerprint
 from workbench.core.errors import UserError
 from workbench.core.options import MayChange, fields
 from workbench.discovery.registry import Registry
-from workbench.storage import atomic
 from workbench.storage.checkpoint import Checkpoint
+from workbench.storage.config_file import write_config
 from workbench.storage.run_folder import RunFolder
 
 _STOPPING_KEYS = ("budget", "target_return", "max_episodes", "time_limit")
 _MAY_CHANGE = (*_STOPPING_KEYS, *PLACE_KEYS, *RECORD_KEYS, "threads", "device")
-
-_log = logging.getLogger("workbench")
 
 
 @dataclass(frozen=True)
@@ -39,18 +31,21 @@ class ResumePlans:
     def of(
         cls, folder: RunFolder, last: Checkpoint | None, given: Settings, registry: Registry
     ) -> "ResumePlans":
+        def plan_of(settings: Settings) -> Plan:
+            return make_plan(_less_absent_loggers(settings, given, registry), registry)
+
         stored = last.config if last else nested(read_file(folder.config))
-        saved = in_file = make_plan(stored, registry)
+        saved = in_file = plan_of(stored)
         if last and folder.config.exists():
             try:
                 written = nested(read_file(folder.config))
                 # Early releases left every null out of the file, which is no edit.
                 if fingerprint(written) != fingerprint(_without_nulls(stored)):
                     stored = {"horizon": saved.config.horizon} | written
-                    in_file = make_plan(stored, registry)
+                    in_file = plan_of(stored)
             except UserError as error:
                 raise UserError(f"{error}\n{_how_to_undo(folder)}") from error
-        return cls(saved, in_file, make_plan(merged(stored, given), registry))
+        return cls(saved, in_file, plan_of(merged(stored, given)))
 
     @property
     def is_edited(self) -> bool:
@@ -72,16 +67,26 @@ class ResumePlans:
                     "the policy." + f"\n{_how_to_undo(folder)}" * is_edit
                 )
 
-    def write_config(self, folder: RunFolder) -> None:
-        """Bring config.toml up to date. What a user has written in it is kept in a copy."""
-        if folder.config.exists():
-            if not _changed_keys(self.in_file, self.final):
-                return
-            if not _is_as_we_write(folder.config.read_bytes()):
-                names = (folder.path / f"config.kept-{n}.toml" for n in itertools.count(1))
-                kept = shutil.copyfile(folder.config, next(n for n in names if not n.exists()))
-                _log.warning("Warning: your edited %s is kept as %s.", folder.config.name, kept)
-        atomic.write_text(folder.config, self.final.toml())
+    def update_config(self, folder: RunFolder) -> None:
+        """Bring config.toml up to date, unless it is."""
+        if not folder.config.exists() or _changed_keys(self.in_file, self.final):
+            write_config(folder.config, self.final.toml())
+
+
+def _less_absent_loggers(settings: Settings, given: Settings, registry: Registry) -> Settings:
+    """A logger whose plugin or script is gone stops a resume until the user switches it off."""
+    loggers, wishes = settings.get("loggers"), given.get("loggers", {})
+    if not (isinstance(loggers, dict) and isinstance(wishes, dict)):
+        return settings
+    absent = [name for name in loggers if name not in registry.of_kind("loggers")]
+    for name in absent:
+        if loggers[name] is not False and wishes.get(name) is None:
+            remedy = "Pass it again" if name.startswith("script:") else "Install its plugin"
+            raise UserError(
+                f"This run has the logger '{name}', which is not here. {remedy}, or go on without "
+                f"it: --set loggers.{name}=false"
+            )
+    return merged(settings, {"loggers": {n: False for n in absent if wishes.get(n) is False}})
 
 
 def _how_to_undo(folder: RunFolder) -> str:
@@ -102,11 +107,3 @@ def _without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _without_nulls(each) for key, each in value.items() if each is not None}
     return [_without_nulls(each) for each in value] if isinstance(value, list) else value
-
-
-def _is_as_we_write(data: bytes) -> bool:
-    """If so, it has no comment or layout of the user's that writing it again would lose."""
-    try:
-        return tomli_w.dumps(tomllib.loads(data.decode())).encode() == data.replace(b"\r\n", b"\n")
-    except ValueError:
-        return False

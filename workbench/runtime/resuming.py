@@ -8,7 +8,9 @@ from pathlib import Path
 from workbench.config import trust as trusting
 from workbench.config.plan import Plan, make_plan
 from workbench.config.settings import Settings, merged
+from workbench.config.values import fingerprint
 from workbench.core.errors import UserError
+from workbench.core.paths import for_shell
 from workbench.discovery.registry import Registry
 from workbench.runtime.assembly import Assembly, assemble
 from workbench.runtime.rescoring import rescored_best, same_evaluation
@@ -32,11 +34,19 @@ def folder_to_resume(path: Path) -> RunFolder:
     return RunFolder(path)
 
 
-def start_or_resume(plan: Plan, folder: RunFolder, inputs: Inputs | None = None) -> Summary:
+def start_or_resume(
+    plan: Plan, folder: RunFolder, inputs: Inputs | None = None, written: Settings | None = None
+) -> Summary:
+    """Given the `written` settings of the plan, a run begun under other presets keeps them."""
     if not folder.holds_a_run():
         return start(plan, folder, inputs)
     # The plan is the user's own. Whatever else the folder holds is as untrusted as ever.
-    return resume_folder(folder, plan.settings(secrets=True), plan.registry, False, inputs)
+    given = plan.settings(secrets=True)
+    if written and (last := _read_last(folder)):
+        now, then = ([each["env"], each["agent"]] for each in (plan.settings(), last.config))
+        if fingerprint(now) != fingerprint(then):
+            given = written | {"preset": False}
+    return resume_folder(folder, given, plan.registry, False, inputs)
 
 
 def resume_folder(
@@ -63,7 +73,7 @@ def resume_folder(
         else:
             assembly = assemble_new(plans.final, folder, inputs, cleanup)
             scheduler = Scheduler(assembly, folder)
-            plans.write_config(folder)
+            plans.update_config(folder)
         if is_over:
             assembly.view.stop()
         return train(scheduler, assembly.context.stats, folder)
@@ -94,7 +104,7 @@ def _restored(
     ):
         scheduler.checkpointer.restore(checkpoint)
     # Nothing is written before here, so a refusal leaves the folder as it was.
-    plans.write_config(folder)
+    plans.update_config(folder)
     schedule = scheduler.checkpointer.schedule
     if not same_evaluation(last.config, plans.final.settings()):
         schedule.eval_return = schedule.best_return = None
@@ -133,11 +143,12 @@ def _naming_a_way_on(folder: RunFolder) -> Iterator[None]:
 
 
 def _way_on(folder: RunFolder) -> str:
+    command = f"workbench run --config {for_shell(folder.config)}"
     for path in folder.policy_checkpoints():
         with contextlib.suppress(UserError):
             steps = Checkpoint.read(path).summary.steps
             return (
                 f"\nTo train on from the policy of step {steps:,}, in a new folder: "
-                f"workbench run --config {folder.config} --init-from {path}"
+                f"{command} --init-from {for_shell(path)}"
             )
-    return f"\nTo train again, in a new folder: workbench run --config {folder.config}"
+    return f"\nTo train again, in a new folder: {command}"

@@ -16,12 +16,21 @@ _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 _SAME_REQUEST_SECONDS = 1.0
 
 
-class Interrupted(KeyboardInterrupt):
+class SignalReceived(KeyboardInterrupt):
+    """A signal stopped some work, at a point from which it can go on."""
+
+    def __init__(self, signal_number: int, message: str = "") -> None:
+        super().__init__(message)
+        self.signal_number = signal_number
+
+
+class Interrupted(SignalReceived):
     """A signal stopped the run, after it was saved. It stops a script as Ctrl-C always does."""
 
     def __init__(self, summary: Summary, signal_number: int) -> None:
-        super().__init__(f"the run in {summary.path} was saved at step {summary.steps}")
-        self.summary, self.signal_number = summary, signal_number
+        message = f"the run in {summary.path} was saved at step {summary.steps}"
+        super().__init__(signal_number, message)
+        self.summary = summary
 
 
 @dataclass

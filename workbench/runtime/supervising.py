@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from workbench.core.errors import RunError, UserError, describe
+from workbench.core.paths import for_shell
 from workbench.core.streams import surviving_closed_pipes
 from workbench.loops.stats import RunStats
 from workbench.runtime.scheduler import Scheduler
@@ -72,5 +73,5 @@ def _failure(error: BaseException, steps: int, is_saved: bool, folder: RunFolder
     cause = ": ".join([*getattr(error, "__notes__", ()), cause])
     kept = f"{folder.last} is intact." if folder.last.exists() else "Nothing was saved yet."
     if is_saved:
-        kept = f"It is saved up to that step; `workbench resume {folder.path}` goes on."
+        kept = f"It is saved up to that step; `workbench resume {for_shell(folder.path)}` goes on."
     return RunError(f"The run failed at step {steps:,}. {cause}\n{kept}{details}")

@@ -11,7 +11,7 @@ from pathlib import Path
 from workbench.config.files import read_file
 from workbench.config.values import Settings, decoded, encoded
 from workbench.core.checksum import sha256
-from workbench.core.errors import describe
+from workbench.core.errors import UserError, describe
 from workbench.core.paths import user_path
 from workbench.core.state import State
 from workbench.storage.hdf5 import DamagedFileError, open_state, read_state, write_state
@@ -67,8 +67,11 @@ class Checkpoint:
         """From a file, or a run folder's last.h5. With `learner`, it has the agent's state too."""
         file = path = user_path(path)
         if path.is_dir():
-            RunFolder(path).check_holds_a_run()
-            file = RunFolder(path).last
+            folder = RunFolder(path)
+            folder.check_holds_a_run()
+            file = folder.last
+            if not file.exists() and (others := folder.policy_checkpoints()):
+                raise UserError(f"{file} is missing. Name another checkpoint, such as {others[0]}.")
         state = read_state(file, _KIND, skip=("training/loop" if learner else "training",))
         return cls._from_state(state, file, path)
 
@@ -109,7 +112,8 @@ def inspect(path: str | Path) -> Summary:
     if not folder.path.is_dir():
         return Checkpoint.read(folder.path).summary
     folder.check_holds_a_run()
-    summary = Checkpoint.read(folder.path).summary if folder.last.exists() else _unstarted(folder)
+    has_started = folder.last.exists() or folder.policy_checkpoints()
+    summary = Checkpoint.read(folder.path).summary if has_started else _unstarted(folder)
     if folder.failure.exists():
         return replace(summary, status="failed")
     if summary.status == "running" and not folder.is_live():

@@ -9,6 +9,7 @@ from pathlib import Path
 import filelock
 
 from workbench.core.errors import UserError
+from workbench.core.paths import for_shell
 from workbench.storage.atomic import replacing
 
 # Long enough to outlast a reader's look at the lock.
@@ -70,8 +71,8 @@ class RunFolder:
     def check_free(self) -> None:
         if self.holds_a_run():
             raise UserError(
-                f"{self.path} already holds a run. Go on with `workbench resume {self.path}`, "
-                "or choose another --out."
+                f"{self.path} already holds a run. Go on with "
+                f"`workbench resume {for_shell(self.path)}`, or choose another --out."
             )
         taken = [*self.path.glob("metrics.*"), *self.checkpoints.glob("[!.]*.h5")]
         taken += [path for path in (self.config, self.failure) if path.exists()]
@@ -80,7 +81,7 @@ class RunFolder:
 
     def check_holds_a_run(self) -> None:
         if not self.holds_a_run():
-            hint = f" Start one with `workbench run --config {self.config}`."
+            hint = f" Start one with `workbench run --config {for_shell(self.config)}`."
             raise UserError(f"There is no run in {self.path}.{hint * self.config.is_file()}")
 
     @contextmanager
