@@ -7,6 +7,10 @@ import sys
 import time
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from workbench.cli.main import workbench
+
 ROOT = Path(__file__).parents[1]
 SMALL = {"agent__hidden": [16], "agent__batch_size": 16, "agent__warmup": 50}
 
@@ -32,6 +36,14 @@ def cli(command, status=0, **options):
     return subprocess.CompletedProcess(command, status, out, err)
 
 
+def invoke(command):
+    """A command's standard output, from this process. Its errors are raised."""
+    words = command.split() if isinstance(command, str) else list(map(str, command))
+    result = CliRunner().invoke(workbench, words, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
 def cli_json(command, **options):
     command = f"{command} --json" if isinstance(command, str) else [*command, "--json"]
     return json.loads(cli(command, **options).stdout)
@@ -50,6 +62,12 @@ def rows(folder, kind=None):
     lines = Path(folder, "metrics.jsonl").read_text().splitlines()
     parsed = [{k: v for k, v in json.loads(line).items() if k != "time"} for line in lines]
     return [row for row in parsed if kind in (None, row["kind"])]
+
+
+def contents(folder):
+    """Each file's bytes, less the lock."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock")
+    return {path: path.read_bytes() for path in files}
 
 
 def wait_for(condition, seconds=120):

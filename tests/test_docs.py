@@ -19,11 +19,36 @@ def block(page, language):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_tables_are_current_and_links_lead_somewhere(page):
+def test_tables_are_current(page):
     text = page.read_text()
     assert runpy.run_path(ROOT / "docs/update_tables.py")["updated"](text) == text, "make docs"
-    for target in re.findall(r"\]\(([^)#:]+)[^):]*\)", text):
-        assert (page.parent / target).exists(), target
+
+
+def without_code(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"(?m)^#+ (.*)", without_code(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", without_code(page)):
+        path = page.parent / target if target else page
+        if not path.exists() or (anchor and anchor not in anchors(path)):
+            yield f"{target}#{anchor}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    assert not list(broken_links(page))
+
+
+def test_a_link_to_a_missing_page_or_heading_is_found():
+    Path("a.md").write_text("# The `x` way\n[1](#the-x-way) [2](#no) [3](a.md#nor) [4](b.md)")
+    assert list(broken_links(Path("a.md"))) == ["#no", "a.md#nor", "b.md#"]
 
 
 def test_the_sample_files_are_valid():

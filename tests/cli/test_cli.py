@@ -1,13 +1,19 @@
 import csv
+import json
 import os
 import pty
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from helpers import cli, cli_json, refusal, rows
+import workbench
+from helpers import cli, cli_json, invoke, refusal, rows
+from toys import Counter
+from workbench.cli.shared import print_json
 
 RUN = "run --env CartPole-v1 --agent random --budget 30"
 
@@ -24,9 +30,9 @@ def test_list_and_help_import_nothing_heavy():
 
 
 def test_info_shows_options_and_presets():
-    assert "agent.tau = 0.005" in cli("info sac").stdout
-    assert "Preset for sac on olgen" in cli("info olgen").stdout
-    assert "eval.episodes = 10" in cli("info config").stdout
+    assert "agent.tau = 0.005" in cli("info sac", env={"PYTHONIOENCODING": "ascii"}).stdout
+    assert "Preset for sac on olgen" in invoke("info olgen")
+    assert "eval.episodes = 10" in invoke("info config")
 
 
 @pytest.mark.parametrize(
@@ -59,6 +65,56 @@ def test_a_folder_that_holds_a_run_is_left_as_it_is():
     first = cli_json(f"{RUN} --out run")
     assert "workbench resume run" in refusal(f"{RUN} --out run")
     assert cli_json("resume run") == cli_json("inspect run") == first
+
+
+def test_runs_that_start_in_one_second_get_a_folder_each(monkeypatch):
+    monkeypatch.setattr(time, "strftime", lambda *_: "now")
+    inner = []
+
+    def starts_another():
+        if not inner:
+            inner.append(None)
+            inner.append(workbench.run(starts_another, "random", 1))
+        return Counter()
+
+    outer = workbench.run(starts_another, "random", 1)
+    assert inner[1].path == f"{outer.path}-2"
+
+
+NOISY = """
+import ctypes, os, gymnasium, toys
+
+class Noisy(toys.Counter):
+    def step(self, action):
+        print("from Python")
+        ctypes.CDLL(None).puts(b"from C")
+        os.write(1, b"from a descriptor")
+        return *super().step(action)[:4], {"reward_terms": {"broken": float("nan")}}
+
+gymnasium.register("Noisy-v0", Noisy)
+"""
+
+
+def test_json_is_valid_whatever_an_environment_prints():
+    Path("noisy.py").write_text(NOISY)
+    run = "run --env noisy:Noisy-v0 --agent random --budget 3 --out run"
+    for command in (run, "eval run --trust"):
+        result = cli(f"{command} --json")
+        assert json.loads(result.stdout, parse_constant=pytest.fail)
+        assert all(f"from {source}" in result.stderr for source in ("Python", "C", "a descriptor"))
+
+
+def test_json_has_null_for_what_is_not_finite(capsys):
+    print_json({"a": [float("nan"), np.float32("inf")], "b": {"c": -float("inf")}})
+    assert json.loads(capsys.readouterr().out) == {"a": [None, None], "b": {"c": None}}
+
+
+def test_export_hands_on_its_flags(monkeypatch):
+    calls = []
+    monkeypatch.setattr("workbench.runtime.exporting.export", lambda *_, **k: calls.append(k) or {})
+    invoke("export run --out a.onnx")
+    invoke("export run --out a.onnx --opset 15 --steerable")
+    assert [(call["opset"], call["steerable"]) for call in calls] == [(None, False), (15, True)]
 
 
 def test_flags_go_over_the_file():

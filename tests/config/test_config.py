@@ -133,6 +133,7 @@ def test_any_assignment_is_read_or_refused(text):
         ("a.json", '{"seed": 1, "seed": 2}', "given twice"),
         ("a.toml", "seed = \n", "line 1"),
         ("a.toml", "a = 1\nseed =\xa01", r"line 2.*'seed =\\xa01'"),
+        ("a.yaml", "budget:\xa01\nseed: 1", "no-break space in line 1"),
         ("a.yaml", "- 1", "table of settings"),
         ("a.yaml", "a: !!python/object/apply:os.getcwd []", "constructor"),
         ("a.yaml", "a: &a [*a]", "nested too deeply"),

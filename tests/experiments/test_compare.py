@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 
 import workbench
-from helpers import cli
+from helpers import invoke
 from toys import Counter
 from workbench.experiments.estimates import bootstrap_interval, interquartile_mean
 from workbench.experiments.groups import write_csv
@@ -38,13 +39,64 @@ def test_runs_are_grouped_by_what_differs(runs):
     longer, shorter = workbench.compare(runs)
     assert (longer.settings["env.kwargs.length"], longer.scores, longer.iqm) == (5, [5, 5, 5], 5)
     assert shorter.label == "random env.kwargs.fails_at= env.kwargs.length=2"
-    table = cli(f"compare {runs} --csv table.csv").stdout
+    table = invoke(f"compare {runs} --csv table.csv")
     assert "2.00 to 2.00" in table
     with Path("table.csv").open() as file:
         assert [(row["runs"], row["iqm"]) for row in csv.DictReader(file)] == [
             ("3", "5.0"),
             ("3", "2.0"),
         ]
+
+
+def test_a_copied_run_counts_once(runs, caplog):
+    shutil.copytree(runs / "run0", runs / "copy")
+    assert [len(group.runs) for group in workbench.compare(runs, runs / "run1")] == [3, 3]
+    assert "counts once" in caplog.text
+
+
+def test_a_damaged_run_is_named_and_the_rest_are_compared(runs, caplog):
+    (runs / "run0/checkpoints/last.h5").write_bytes(b"cut")
+    (runs / "run1/metrics.jsonl").write_text("kind;step\n")
+    (runs / "run2/metrics.jsonl").write_text((runs / "run2/metrics.jsonl").read_text().rstrip())
+    (runs / "run3/metrics.csv").write_text("kind;step\n", "utf-16")
+    assert [len(group.runs) for group in workbench.compare(runs, report="report.html")] == [3, 2]
+    assert re.findall(r"run\d/[\w/.]+\w", caplog.text) == [
+        "run0/checkpoints/last.h5",
+        "run1/metrics.jsonl",
+    ]
+
+
+def test_the_environments_own_figures_stand_beside_the_score(train, tmp_path):
+    class Varied(workbench.Environment):
+        def make(self, purpose, render_mode=None):
+            return Counter()
+
+        def policy_metrics(self, run):
+            return {"variety": 10.0 + run.config["seed"]}
+
+    for seed in range(2):
+        train(Varied, "random", 3, eval__every=3, seed=seed)
+    header, row = invoke(f"compare {tmp_path} --csv table.csv").splitlines()[:2]
+    assert header.index("variety") + len("variety") == row.index("10.50") + len("10.50")
+    assert re.search(
+        r"(?s)<th>variety</th>.*<td>10.50</td>.*variety against steps",
+        Path("report.html").read_text(),
+    )
+    with Path("table.csv").open() as file:
+        assert next(csv.DictReader(file))["variety"] == "10.5"
+    (group,) = json.loads(invoke(f"compare {tmp_path} --json"))["groups"]
+    assert group["policy_metrics"] == {"variety": 10.5}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [("--out fig.pdf", "end in .html"), ("--csv a.xlsx", "end in .csv"), ("", "Give --out")],
+)
+def test_no_file_gets_a_false_name_and_no_users_page_is_replaced(flags, message):
+    Path("report.html").write_text("mine")
+    with pytest.raises(workbench.UserError, match=message):
+        invoke(f"compare . {flags}")
+    assert [path.read_text() for path in Path().iterdir()] == ["mine"]
 
 
 def test_a_label_is_no_formula_in_the_csv(train):

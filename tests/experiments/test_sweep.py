@@ -1,5 +1,6 @@
 import json
 import signal
+from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
@@ -31,17 +32,52 @@ def test_a_sweep_that_is_stopped_and_killed_ends_as_one_left_alone():
     assert len({run["summary"]["policy_sha256"] for run in alone}) == 12
     assert {run["settings"]["agent"]["learning_rate"] for run in alone} == {0.0003, 0.001}
 
-    for number, started in ((signal.SIGINT, 3), (signal.SIGKILL, 7)):
+    for number, started in ((signal.SIGHUP, 3), (signal.SIGKILL, 7)):
         process = start("sweep twelve.yaml --jobs 2")
         wait_for(lambda n=started: len(list(Path().glob("runs/twelve/*/*/step-*512.h5"))) >= n)
         process.send_signal(number)
         assert "Traceback" not in process.communicate()[1]
+        assert process.returncode in (128 + number, -signal.SIGKILL)
     so_far = cli_json("sweep twelve.yaml --dry-run")
     finished = [Path(r["path"], "checkpoints/last.h5") for r in so_far if r["status"] == "finished"]
     assert 0 < len(finished) < 12
     times = [path.stat().st_mtime_ns for path in finished]
     assert results(cli_json("sweep twelve.yaml --jobs 3")) == results(alone)
     assert times == [path.stat().st_mtime_ns for path in finished]
+
+
+def test_a_sweep_needs_no_logger_plugin():
+    Path("s.json").write_text(json.dumps({"base": BASE | {"agent": "random"}}))
+    (run,) = cli_json("sweep s.json", env={"WORKBENCH_DISABLE": "loggers"})
+    assert run["status"] == "finished"
+    assert not list(Path(run["path"]).glob("metrics.*"))
+
+
+def test_a_run_that_began_under_other_presets_goes_on_with_them():
+    (planned,) = workbench.sweep({"base": BASE}, "out", dry_run=True)
+    workbench.run(out=planned.path, settings=planned.settings | {"agent.gamma": 0.5, "budget": 5})
+    Path(planned.path, "failure.txt").touch()
+    (run,) = workbench.sweep({"base": BASE}, "out")
+    assert (run.status, run.summary.steps >= 10) == ("finished", True)
+    assert workbench.load_run(run.path).config["agent"]["gamma"] == 0.5
+
+
+def test_a_run_on_a_cluster_asks_for_its_device_which_the_driver_may_lack(monkeypatch):
+    class Cluster:
+        def __init__(self, *arguments):
+            pass
+
+        def submit(self, *job, device):
+            future = Future()
+            future.set_exception(workbench.RunError(f"asked for {device}"))
+            return future
+
+        def close(self, gently):
+            pass
+
+    monkeypatch.setattr("workbench.experiments.sweeping.RayExecutor", Cluster)
+    (run,) = workbench.sweep({"base": BASE | {"device": "cuda:99"}}, "out", executor="ray")
+    assert run.error == "asked for cuda:99"
 
 
 def test_a_failed_run_stops_no_other():
@@ -57,7 +93,7 @@ def test_a_failed_run_stops_no_other():
     ("spec", "message"),
     [
         ({"grid": {"agent.gamma": [0.9, 7]}}, "gamma=7.*Bad agent.gamma"),
-        ({"grid": {"agent": ["ppo", "sac"]}}, "sac cannot handle"),
+        ({"grid": {"agent": ["ppo", "td3"]}}, "td3 cannot handle"),
         ({"grid": {"env": ["CartPole-v1", "CartPol-v1"]}}, "Did you mean 'CartPole-v1'"),
         ({"grid": {"agent.gamma": 0.9}}, "give a list"),
         ({"grid": {"budget": list(range(1, 200))}, "seeds": "1e9"}, "limit of 10,000"),

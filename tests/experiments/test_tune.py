@@ -44,6 +44,21 @@ def test_a_killed_study_finds_the_same_winner_which_repeats_and_is_rescored():
         workbench.tune("t.json", settings={"budget": 99})
 
 
+def test_a_study_replaces_no_file_of_the_users():
+    out = Path("a b=c")
+    out.mkdir()
+    mine = 'base = {env = "CartPole-v1", agent = "random", budget = 5}\ntrials = 1\nrescore = 1\n'
+    (out / "best.toml").write_text(mine := f"{mine}space.window = [1]")
+    (out / "study.db").write_text(mine)
+    with pytest.raises(UserError, match="Cannot open the study"):
+        workbench.tune(out / "best.toml", out)
+    assert (out / "study.db").read_text() == mine
+    (out / "study.db").unlink()
+    assert workbench.tune(out / "best.toml", out).trials["complete"] == 1
+    assert (out / "best.kept-1.toml").read_text() == mine
+    assert (out / "study.db").stat().st_size
+
+
 @pytest.mark.parametrize(
     ("space", "message"),
     [

@@ -61,6 +61,20 @@ def test_ctrl_c_reports_the_saved_run():
     assert "Traceback" not in err
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+def test_a_run_outlives_its_pipes_and_a_signal_then_saves_it(number):
+    flags = "--budget 1e9 --out run --set loggers.progress.interval=0 --eval-every 200"
+    process = start(f"run --env CartPole-v1 --agent random {flags} --checkpoint-every 1000")
+    assert "Training" in process.stderr.readline()
+    process.stdout.close()
+    process.stderr.close()
+    steps = wait_for(lambda: workbench.inspect("run").steps)
+    wait_for(lambda: workbench.inspect("run").steps > steps or process.poll())
+    process.send_signal(number)
+    assert process.wait(60) == 128 + number
+    assert workbench.inspect("run").stopped_by == "signal"
+
+
 def test_a_live_run_can_be_read_but_not_run_twice():
     process = start(
         "run --env CartPole-v1 --agent ppo --budget 1e9 --checkpoint-every 500 --out run"
@@ -112,7 +126,8 @@ def test_a_run_with_no_checkpoint_yet_resumes_from_the_start(train):
 def test_a_lost_worker_changes_no_result(toy_folder, train, caplog, order):
     expected = train(Late, "sac", 300, env__late=True, lag=2, **SMALL)
     (toy_folder / f"order-{order}").touch()
-    summary = train(Late, "sac", 300, env__late=True, lag=2, workers=2, job_timeout=6, **SMALL)
+    keys = SMALL | {"job_timeout": 6 if order == "hang" else 0}
+    summary = train(Late, "sac", 300, env__late=True, lag=2, workers=2, **keys)
     assert "runs again" in caplog.text
     assert summary.policy_sha256 == expected.policy_sha256
 
