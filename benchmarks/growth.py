@@ -64,7 +64,10 @@ def main() -> None:
         os.chdir(scratch)
         report_checkpoints(run)
         for steps in (2, 260, 2600):
-            cost("list", f"olgen generate {run} --levels 4 --steps {steps} --out levels-{steps}")
+            cost(
+                "list",
+                f"olgen generate {run} --levels 4 --steps {steps} --raw --out levels-{steps}",
+            )
         print("| What | Size | Seconds | MB | At 10 times | Seconds | MB |\n" + "|---" * 7 + "|")
         for name, (command, usual) in SIZES.items():
             short, *sized = (

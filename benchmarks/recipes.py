@@ -8,26 +8,21 @@ kept, so the script can be stopped, started again, or run several times at once 
 
 import argparse
 import json
-import subprocess
-import sys
-from collections.abc import Iterable
+from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
 
-import numpy as np
-
 import workbench
-from workbench_olgen.decoders.decoder import load_decoder, random_latents
-from workbench_olgen.design.benchmark import PROTOCOL_STEPS, measure
-from workbench_olgen.design.sampling import design_levels, factory_of
-from workbench_olgen.platformer.engine.grid import Grid
+from workbench_olgen.design.protocol import benchmark_run
 
 RECIPES = Path(__file__).parents[1] / "examples" / "olgen"
-TARGETS = {
-    "multifacet-best": (47.0, 600),
-    "multifacet-diverse": (45.0, 1100),
-    "puzzle-best": (61.0, 1000),
-    "puzzle-diverse": (56.0, 2000),
+NAMES = sorted(path.stem for path in RECIPES.glob("*.toml"))
+COLUMNS = {
+    "mean_return": ".2f",
+    "diversity": ",.0f",
+    "diversity_any_order": ",.0f",
+    "repeat_share": ".1%",
+    "kinds": ".0f",
 }
 # Return and diversity on multifacet and on puzzle: the means of five runs of 1e6 steps, from the
 # result files of Wang, Hu, Liu and Yao (PneuC/NCERL-Diverse-PCG).
@@ -44,11 +39,10 @@ PUBLISHED = {
     "NCERL 0.3": [(37.87, 1024), (53.22, 1688)],
     "NCERL 0.5": [(35.77, 1142), (53.26, 1967)],
 }
-PAIRS = 100
 Point = tuple[float, float]
 
 
-def train_and_measure(name: str, seed: int, reference: Path, out: Path) -> Point:
+def train_and_measure(name: str, seed: int, reference: Path, out: Path) -> dict[str, float]:
     folder = out / f"{name}-{seed}"
     result = folder / "benchmark.json"
     if not result.exists():
@@ -61,39 +55,13 @@ def train_and_measure(name: str, seed: int, reference: Path, out: Path) -> Point
             }
             settings = {"env": published, "workers": 0, "eval.every": 0, "seed": seed}
             workbench.run(config=RECIPES / f"{name}.toml", out=folder, settings=settings)
-        command = [sys.executable, "-m", "workbench", "olgen", "benchmark", str(folder), "--json"]
-        result.write_bytes(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+        result.write_text(json.dumps(asdict(benchmark_run(folder))))
     measured = json.loads(result.read_text())
-    return measured["mean_return"], measured["diversity"]
+    return {key: measured[key] for key in COLUMNS}
 
 
-def diversity_in_any_order(levels: Iterable[Grid]) -> float:
-    """Diversity with each segment held against the nearest one anywhere in the other level.
-
-    One loop of segments, begun at different points, has a high diversity but none of this.
-    """
-    cut = [np.array(np.hsplit(level, PROTOCOL_STEPS + 1)) for level in levels]
-    return fmean(
-        (one[:, None] != other).sum((2, 3)).min(1).sum()
-        for one, other in zip(cut[:PAIRS], cut[PAIRS:], strict=True)
-    )
-
-
-def policy_in_any_order(folder: Path) -> float:
-    result = folder / "in-any-order.json"
-    if not result.exists():
-        run = workbench.load_run(folder)
-        levels = design_levels(run, 2 * PAIRS, PROTOCOL_STEPS, 0, factory_of(run).starts)
-        result.write_text(json.dumps(diversity_in_any_order(levels)))
-    return float(result.read_text())
-
-
-def random_row(reference: Path) -> str:
-    decoder = load_decoder(reference / "decoder.pth")
-    latents = random_latents(np.random.default_rng(0), 2 * PAIRS, PROTOCOL_STEPS + 1)
-    levels = [decoder.decode(each) for each in latents]
-    diversity = measure("multifacet", levels).diversity
-    return f"| random actions | | {diversity:,.0f} | {diversity_in_any_order(levels):,.0f} | | |"
+def summarised(values: list[float], form: str) -> str:
+    return f"{fmean(values):{form}} ({min(values):{form}} to {max(values):{form}})"
 
 
 def mean(points: list[Point]) -> Point:
@@ -119,7 +87,7 @@ def plot(results: dict[str, list[Point]], path: Path) -> None:
         ours = {name: points for name, points in results.items() if name.startswith(task)}
         seeds = [point[::-1] for points in ours.values() for point in points]
         front = {name: mean(points)[::-1] for name, points in ours.items()}
-        axes.plot(*zip(*front.values(), strict=True), "o-", color="#d1344f", label="ours")
+        axes.plot(*zip(*front.values(), strict=True), "o", color="#d1344f", label="ours")
         axes.plot(
             *zip(*seeds, strict=True), "x", color="#d1344f", alpha=0.5, label="ours, each seed"
         )
@@ -134,24 +102,18 @@ def plot(results: dict[str, list[Point]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reference", type=Path)
-    parser.add_argument("--only", nargs="*", choices=TARGETS, default=list(TARGETS))
+    parser.add_argument("--only", nargs="*", choices=NAMES, default=NAMES)
     parser.add_argument("--seeds", nargs="*", type=int, default=[0, 1, 2])
     parser.add_argument("--out", type=Path, default=Path("runs/benchmark-recipes"))
     parser.add_argument("--plot", type=Path)
     flags = parser.parse_args()
-    print("| Recipe | Return | Diversity | In any order | Seeds | Target |\n" + "|---" * 6 + "|")
+    print(f"| Recipe | {' | '.join(COLUMNS)} |\n" + "|---" * (1 + len(COLUMNS)) + "|")
     results = {}
     for name in flags.only:
-        points = [train_and_measure(name, s, flags.reference, flags.out) for s in flags.seeds]
-        results[name], (score, diversity), target = points, mean(points), TARGETS[name]
-        each = "; ".join(f"{point[0]:.1f} with {point[1]:,.0f}" for point in points)
-        met = "met" if score >= target[0] and diversity >= target[1] else "missed"
-        verdict = f"{target[0]} with {target[1]:,}, {met}"
-        unordered = fmean(policy_in_any_order(flags.out / f"{name}-{s}") for s in flags.seeds)
-        figures = f"{score:.2f} | {diversity:,.0f} | {unordered:,.0f}"
-        print(f"| `{name}` | {figures} | {each} | {verdict} |", flush=True)
-    if set(flags.only) == set(TARGETS):
-        print(random_row(flags.reference))
+        rows = [train_and_measure(name, s, flags.reference, flags.out) for s in flags.seeds]
+        results[name] = [(row["mean_return"], row["diversity"]) for row in rows]
+        cells = (summarised([row[key] for row in rows], form) for key, form in COLUMNS.items())
+        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
     if flags.plot:
         plot(results, flags.plot)
 
