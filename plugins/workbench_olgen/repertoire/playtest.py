@@ -1,6 +1,5 @@
 """Playing segments in random surroundings, to find those that fail and the usual path of each."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -18,6 +17,10 @@ _SHRINKAGE = 3
 # The columns in which the segment before, and the one after, still change the runner's path.
 _REACHES = (slice(None), slice(0, 8), slice(-4, None))
 _SEGMENTS_A_LEVEL = 48
+# At full speed the runner crosses a segment in 24.
+_MOST_FRAMES = 40
+# Columns from a missed landing to the restart, which may so lie in the next segment.
+_FALL = 2
 _COLUMN_MIDDLES = TILE * (np.arange(SEGMENT) + 0.5)
 
 
@@ -27,12 +30,12 @@ def playtest(
     passes: int,
     rng: np.random.Generator,
     on_pass: Callable[[], object],
-    most_frames: float = math.inf,
+    strict: bool = False,
 ) -> tuple[Array, Array]:
     """Whether the runner never failed in each segment, and a model of its path.
 
-    Each pass shuffles the segments into levels. Any of the first `tested` drops out when it fails,
-    or takes the runner over `most_frames`.
+    Each pass shuffles the segments into levels. Any of the first `tested` drops out when it fails.
+    If `strict`, so does one that holds the runner up, or at whose very end it fails.
 
     The model has shape (3, segments, 16). The runner's height in a segment's columns is about that
     segment's row of part 0, plus part 1 of the segment before and part 2 of the one after.
@@ -49,14 +52,17 @@ def playtest(
         played = on_all_cores(lambda level: PlayedLevel(np.hstack(tiles[level])), levels)
         for indices, level in zip(levels, played, strict=True):
             inner = indices[1:-1]
-            passed[inner] &= [
-                place not in level.unplayable and len(level.trace(place)) <= most_frames
-                for place in range(1, len(inner) + 1)
-            ]
+            faulty = _suspects(level) if strict else level.unplayable
+            passed[inner] &= [place + 1 not in faulty for place in range(len(inner))]
             neighbourhoods.append([inner, indices[:-2], indices[2:]])
             heights.append(path_heights(level)[1:-1])
         on_pass()
     return passed, _fit_paths(np.hstack(neighbourhoods), np.vstack(heights), len(tiles))
+
+
+def _suspects(level: PlayedLevel) -> frozenset[int]:
+    slow = {each for each in range(level.segments) if len(level.trace(each)) > _MOST_FRAMES}
+    return level.unplayable | slow | {(column - _FALL) // SEGMENT for column in level.restarts}
 
 
 def _fit_paths(neighbourhoods: Array, heights: Array, segments: int) -> Array:

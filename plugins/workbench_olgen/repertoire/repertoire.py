@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,9 +24,6 @@ MOST_SEGMENTS = 3000
 _FEWEST_SEGMENTS = 25
 # The critic holds a distance for each pair, so starts beyond these stand for their nearest segment.
 _MOST_STARTS = 500
-# With no corpus to tell clean segments by, those that hold the runner up are dropped. At full
-# speed it crosses one in 24 frames.
-_MOST_FRAMES = 40
 
 _log = logging.getLogger("workbench")
 
@@ -128,8 +124,8 @@ def build(decoder: Decoder, passes: int, on_progress: Callable[[int], object]) -
     found, starts = len(latents), decoder.playable_starts()[:_MOST_STARTS]
     latents = np.vstack([latents, starts])
     tiles = np.vstack([tiles, split_segments(decoder.decode(starts))])
-    most_frames = _MOST_FRAMES if blocks is None else math.inf
-    passed, paths = playtest(tiles, found, passes, rng, lambda: on_progress(4), most_frames)
+    # With no corpus to tell clean segments by, the runner has to tell more.
+    passed, paths = playtest(tiles, found, passes, rng, lambda: on_progress(4), blocks is None)
     size = int(passed[:found].sum())
     passed[found:] = True
     if size < _FEWEST_SEGMENTS:

@@ -6,11 +6,12 @@ import pytest
 import workbench
 from levels import flat
 from workbench import UserError
+from workbench_olgen import PlayedLevel
 from workbench_olgen.decoders.blocks import are_clean
 from workbench_olgen.decoders.decoder import Decoder, load_decoder, random_latents
 from workbench_olgen.repertoire import repertoire as building
 from workbench_olgen.repertoire import search
-from workbench_olgen.repertoire.playtest import playtest
+from workbench_olgen.repertoire.playtest import _suspects, playtest
 from workbench_olgen.repertoire.repertoire import Repertoire, repertoire_of
 from workbench_olgen.scoring.content import CONTENT
 from workbench_olgen.scoring.variety import cell_distances, distinct, split_segments
@@ -47,6 +48,12 @@ def test_the_playtest_drops_what_the_runner_fails_and_learns_the_usual_height():
     assert passed[:7].sum() >= 6
     assert not passed[7]
     assert paths[0, 6, 8:].mean() > paths[0, :6, 8:].mean() + 1
+
+
+def test_a_strict_playtest_also_blames_the_segment_before_a_restart_at_a_seam():
+    level = PlayedLevel(flat(64))
+    level.restarts, level.unplayable = [32], frozenset({2})
+    assert _suspects(level) == {1, 2}
 
 
 def test_another_decoder_gets_its_own_which_the_checkpoint_keeps(small, train, monkeypatch):
