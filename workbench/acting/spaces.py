@@ -88,7 +88,7 @@ def _is_flat(space: Space) -> bool:
     return isinstance(space, gym.Box) and math.prod(space.shape) == max(space.shape, default=1)
 
 
-def _range(codec: ObservationCodec | ActionCodec) -> list[object]:
+def _range(codec: ObservationCodec | ActionCodec) -> object:
     """The bounds by which a codec scales, and the first value of each of its choices."""
     parts = [part for part in parts_of(codec.space) if not isinstance(part, gym.Box)]
     firsts = [first for part in parts for first, _ in choices_of(part)]
