@@ -108,7 +108,9 @@ def test_prioritised_replay_draws_by_error_and_corrects_for_it():
 def test_a_resume_holds_replay_in_memory_only_once(train, monkeypatch):
     monkeypatch.setattr("workbench.core.state._PIECE_BYTES", 1 << 20)
     env, (agent, _) = Fixed(Box(0, 255, (256, 256), np.uint8), np.ones((256, 256), np.uint8)), spy()
-    path = train(env, agent, 200, agent__buffer_size=400, agent__batch_size=1, checkpoint__every=0).path
+    path = train(
+        env, agent, 200, agent__buffer_size=400, agent__batch_size=1, checkpoint__every=0
+    ).path
     tracemalloc.start()
     try:
         workbench.resume(path, 201, env=env, agent=agent)

@@ -80,6 +80,9 @@ class Config(Options):
     init_from: FilePath | None = Field(
         None, description="Warm start: a checkpoint whose policy to start from."
     )
+    probation: bool = Field(
+        True, description="Keep the policy of init_from until the learner scores as well."
+    )
 
     target_return: float | None = Field(
         None, description="Stop once a full window of training episodes has this mean return."

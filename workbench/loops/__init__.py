@@ -7,9 +7,18 @@ from workbench.loops.evolution import EvolutionLoop
 from workbench.loops.meta import MetaLoop
 from workbench.loops.off_policy import OffPolicyLoop
 from workbench.loops.on_policy import OnPolicyLoop
+from workbench.loops.probation import ProbationLoop
 
 
 def make_loop(context: LoopContext) -> Loop:
+    config, loop = context.config, _loop_for_agent(context)
+    # A meta agent's return comes after adaptation, which a trial does not do.
+    if config.init_from and config.probation and not isinstance(loop, MetaLoop):
+        return ProbationLoop(context, loop)
+    return loop
+
+
+def _loop_for_agent(context: LoopContext) -> Loop:
     match context.agent:
         case OffPolicyAgent():
             return OffPolicyLoop(context, context.agent)

@@ -52,8 +52,8 @@ class OffPolicyLoop(Loop):
         ):
             self._update()
 
-    def warm_up_critics(self) -> None:
-        """Hold the actor still for the first updates, while new critics learn its values."""
+    def warm_up_critics(self) -> int:
+        """Hold the actor still while new critics learn its values, and say for how many updates."""
         usual = 0 if self._agent.context.discrete else USUAL_CRITIC_WARMUP
         chosen = self._options.critic_warmup
         self._critic_warmup = usual if chosen is None else chosen
@@ -63,6 +63,7 @@ class OffPolicyLoop(Loop):
                 "updates train only the new critics (agent.critic_warmup).",
                 self._critic_warmup,
             )
+        return self._critic_warmup
 
     def _earned_updates(self, transitions: int) -> int:
         options = self._options

@@ -20,6 +20,7 @@ from workbench.interfaces.agent import (
     OnPolicyOptions,
 )
 from workbench.loops.off_policy import OffPolicyLoop
+from workbench.loops.probation import ProbationLoop
 from workbench.runtime.assembly import Assembly
 from workbench.runtime.loading import open_checkpoint
 from workbench.storage.checkpoint import Checkpoint, reporting_damage
@@ -32,16 +33,19 @@ _log = logging.getLogger("workbench")
 
 
 def warm_start(source: Checkpoint, assembly: Assembly) -> None:
-    """Take the source's policy, and its critics if they fit. If not, new ones learn first."""
-    plan, agent = assembly.plan, assembly.context.agent
+    """Take the source's policy, and its critics if they fit."""
+    plan, agent, has_critics = assembly.plan, assembly.context.agent, False
     with reporting_damage(Path(source.summary.path)):
         _take_policy(source, assembly.context.actor, plan)
         if isinstance(agent, OffPolicyAgent | OnPolicyAgent) and _learner_fits(source, plan):
             agent.load_state(copy.deepcopy((source.training or {})["agent"]))
-            if _has_same_rewards(source, plan):
-                return
-    if isinstance(assembly.loop, OffPolicyLoop):
-        assembly.loop.warm_up_critics()
+            has_critics = _has_same_rewards(source, plan)
+    loop, held_updates = assembly.loop, 0
+    inner = loop.inner if isinstance(loop, ProbationLoop) else loop
+    if isinstance(inner, OffPolicyLoop) and not has_critics:
+        held_updates = inner.warm_up_critics()
+    if isinstance(loop, ProbationLoop):
+        loop.start(held_updates)
 
 
 def _take_policy(source: Checkpoint, actor: NormalisedActor, plan: Plan) -> None:
