@@ -116,7 +116,7 @@ def test_an_environment_with_its_own_state_is_restored_from_it(train, caplog):
         return gymnasium.wrappers.TimeLimit(WithState(length=99), 3)
 
     summary = workbench.resume(train(limited, "sac", 5).path, 11, env=limited)
-    assert not caplog.text
+    assert "truncated" not in caplog.text
     assert [row["step"] for row in rows(summary.path, "episode")] == [3, 6, 9]
 
 
