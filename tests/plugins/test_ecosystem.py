@@ -103,7 +103,7 @@ def test_onnx_acts_as_the_policy_does(train, agent, observations, actions, optio
 
 @pytest.mark.parametrize("published", [False, True])
 def test_onnx_gives_olgens_next_segment(train, request, published):
-    options = {"loggers__levels": False}
+    options = {"loggers__levels": False, "agent__policy": "gaussian"}
     if published:
         folder = request.getfixturevalue("reference")
         options |= {
