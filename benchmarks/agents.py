@@ -19,22 +19,24 @@ EVALUATION_SEED = 1000
 
 
 class Case(NamedTuple):
+    """What to train."""
+
     env: str
     agent: str
     budget: int
-    target: float
 
 
 CASES = [
-    Case("CartPole-v1", "ppo", 100_000, 500),
-    Case("CartPole-v1", "cmaes", 100_000, 500),
-    Case("CartPole-v1", "dqn", 50_000, 500),
-    Case("MountainCarContinuous-v0", "cmaes", 500_000, 90),
-    Case("Pendulum-v1", "sac", 20_000, -165),
-    Case("Pendulum-v1", "td3", 20_000, -165),
-    Case("Acrobot-v1", "ppo", 300_000, -85),
-    Case("Acrobot-v1", "dqn", 100_000, -85),
-    Case("Swimmer-v5", "cmaes", 2_000_000, 340),
+    Case("CartPole-v1", "ppo", 100_000),
+    Case("CartPole-v1", "cmaes", 100_000),
+    Case("CartPole-v1", "dqn", 50_000),
+    Case("CartPole-v1", "sac", 30_000),
+    Case("MountainCarContinuous-v0", "cmaes", 500_000),
+    Case("Pendulum-v1", "sac", 20_000),
+    Case("Pendulum-v1", "td3", 20_000),
+    Case("Acrobot-v1", "ppo", 300_000),
+    Case("Acrobot-v1", "dqn", 100_000),
+    Case("Swimmer-v5", "cmaes", 2_000_000),
 ]
 
 
@@ -44,7 +46,7 @@ def train_and_score(case: Case, seed: int, root: Path) -> tuple[float, float]:
         summary = workbench.resume(folder)
     else:
         quiet = {"loggers.progress": False}
-        summary = workbench.run(*case[:3], seed=seed, workers=0, out=folder, settings=quiet)
+        summary = workbench.run(*case, seed=seed, workers=0, out=folder, settings=quiet)
     result = workbench.evaluate(folder / "checkpoints/best.h5", EPISODES, seed=EVALUATION_SEED)
     return result.mean_return, summary.seconds
 
@@ -59,9 +61,7 @@ def main() -> None:
     cases = [
         case for case in CASES if any(text in f"{case.env}/{case.agent}" for text in flags.only)
     ]
-    print(
-        "| Environment | Agent | Steps | Median | Seeds | Target | Seconds |\n" + "|---" * 7 + "|"
-    )
+    print("| Environment | Agent | Steps | Median | Seeds | Seconds |\n" + "|---" * 6 + "|")
     with ProcessPoolExecutor(flags.jobs) as pool:
         jobs = {
             case: [
@@ -72,9 +72,8 @@ def main() -> None:
         for case, futures in jobs.items():
             returns, seconds = zip(*(future.result() for future in futures), strict=True)
             median = statistics.median(returns)
-            verdict = f"{case.target}, {'met' if median >= case.target else 'missed'}"
             each = ", ".join(f"{value:.1f}" for value in returns)
-            cells = (*case[:2], f"{case.budget:,}", f"{median:.1f}", each, verdict)
+            cells = (*case[:2], f"{case.budget:,}", f"{median:.1f}", each)
             print(f"| {' | '.join(cells)} | {statistics.median(seconds):.0f} |", flush=True)
 
 

@@ -1,14 +1,13 @@
 """Our speed beside Stable-Baselines3's, on the same settings and one thread, as ratios.
 
-python benchmarks/speed.py [--only TEXT...] [--main-budget 1e6] [--out DIR]
+python benchmarks/speed.py [--only TEXT...] [--out DIR]
 
-Each time is that of a whole process, from its start to its exit, unless the row says otherwise.
+Each time is that of a whole process, from its start to its exit.
 """
 
 import argparse
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -39,21 +38,14 @@ DQN = {
 }
 PLAIN_DQN = {"double": False, "dueling": False, "target_every": 2500, "exploration": 0.1}
 PPO = {"hidden": [64, 64], "rollout": 2048, "batch_size": 64, "epochs": 10}
-PAPER = {
-    "hidden": [256, 256],
-    "batch_size": 256,
-    "update_every": 2,
-    "warmup": 100,
-    "gamma": 0.9,
-    "tau": 0.02,
-}
 
 
 class Row(NamedTuple):
+    """Two times, and the ratio of the other to ours."""
+
     ours: str
     other: str
     ratio: float
-    target: float
 
 
 def timed(command: list[Any]) -> tuple[float, Any]:
@@ -77,26 +69,11 @@ def run_theirs(env: str, agent: str, steps: int, options: dict[str, Any]) -> tup
     return timed([RIVAL, env, agent, steps, json.dumps(renamed)])
 
 
-def race(
-    env: str, agent: str, steps: int, options: dict[str, Any], target: float, out: Path
-) -> Row:
+def race(env: str, agent: str, steps: int, options: dict[str, Any], out: Path) -> Row:
     own = options | (PLAIN_DQN if agent == "dqn" else {})
     ours, _ = run_ours(out, env, agent, steps, {"preset": False, "eval.every": 0, "agent": own})
     theirs, _ = run_theirs(env, agent, steps, options)
-    return Row(f"{ours:.1f} s", f"{theirs:.1f} s", theirs / ours, target)
-
-
-def main_job(budget: str, out: Path) -> Row:
-    compile_runner()
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds, summary = run_ours(out, "olgen", "sac", budget, {})
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    busy = (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / seconds
-    # Without their start and warm-up, which a run of 1e6 steps would not notice.
-    theirs = run_theirs("nothing", "sac", 2000, PAPER)[1]["steps_a_second"]
-    ours = summary["steps"] / seconds
-    shown = f"{ours:,.0f} steps/s: {seconds / 60:.1f} min, {busy:.2f} cores busy"
-    return Row(shown, f"{theirs:.0f} steps/s", ours / theirs, 15)
+    return Row(f"{ours:.1f} s", f"{theirs:.1f} s", theirs / ours)
 
 
 def cmaes_workers(out: Path) -> Row:
@@ -105,27 +82,25 @@ def cmaes_workers(out: Path) -> Row:
         run_ours(out / str(count), "olgen", "cmaes", "100k", {"workers": count, "eval.every": 0})[0]
         for count in (2, 1)
     )
-    return Row(f"{two:.1f} s", f"{one:.1f} s", one / two, 1.7)
+    return Row(f"{two:.1f} s", f"{one:.1f} s", one / two)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="*", default=[""], help="rows whose name holds this")
-    parser.add_argument("--main-budget", default="1e6")
     parser.add_argument("--out", type=Path, help="keep the runs here")
     flags = parser.parse_args()
     cases: dict[str, Callable[[Path], Row]] = {
         f"{agent}-{width}": partial(
-            race, "Pendulum-v1", agent, steps, SHARED | {"hidden": [width] * 2}, target
+            race, "Pendulum-v1", agent, steps, SHARED | {"hidden": [width] * 2}
         )
         for agent in ("sac", "td3")
-        for width, steps, target in ((256, 4000, 2), (64, 8000, 4))
+        for width, steps in ((256, 4000), (64, 8000))
     }
-    cases["ppo"] = partial(race, "CartPole-v1", "ppo", 51_200, PPO, 2)
-    cases["dqn"] = partial(race, "CartPole-v1", "dqn", 50_000, DQN, 2)
+    cases["ppo"] = partial(race, "CartPole-v1", "ppo", 51_200, PPO)
+    cases["dqn"] = partial(race, "CartPole-v1", "dqn", 50_000, DQN)
     cases["cmaes-workers"] = cmaes_workers
-    cases["main-job"] = partial(main_job, flags.main_budget)
-    print("| Work | Ours | The other | Ratio | Target |\n" + "|---" * 5 + "|")
+    print("| Work | Ours | The other | Ratio |\n" + "|---" * 4 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         # The first run after an install compiles a few loops.
         for agent in ("sac", "ppo"):
@@ -133,11 +108,7 @@ def main() -> None:
         for name, case in cases.items():
             if any(text in name for text in flags.only):
                 row = case(Path(flags.out or scratch, f"speed-{name}"))
-                verdict = f"{row.target}, {'met' if row.ratio >= row.target else 'missed'}"
-                print(
-                    f"| {name} | {row.ours} | {row.other} | {row.ratio:.2f} | {verdict} |",
-                    flush=True,
-                )
+                print(f"| {name} | {row.ours} | {row.other} | {row.ratio:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -13,11 +13,13 @@ from workbench_olgen.platformer.drawing.levels import draw_played, stack
 
 
 class LevelsOptions(workbench.Options):
+    """The options of the `levels` logger."""
+
     every: Count | None = Field(
-        None, ge=1, description="Steps between samples; unset, a tenth of the horizon."
+        None, ge=1, description="Sampling interval, in steps; unset, a tenth of the horizon."
     )
     count: Count = Field(4, ge=1, le=100, description="Levels in a sample.")
-    steps: Count = Field(11, ge=1, le=200, description="Designed segments in each.")
+    steps: Count = Field(11, ge=1, le=200, description="Designed segments in each level.")
 
 
 class Levels(workbench.Logger):
