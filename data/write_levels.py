@@ -157,6 +157,8 @@ def treasury(bar: Bar) -> None:
 
 @dataclass(frozen=True)
 class Theme:
+    """The motifs that a level is drawn from, and its look."""
+
     motifs: Sequence[Callable[[Bar], None]]
     grounds: Sequence[int] = (2,)
     roof: int = 0  # rows of brick

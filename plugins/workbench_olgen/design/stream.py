@@ -20,8 +20,8 @@ class Stream(Iterator[Segment]):
     `controls` holds the present targets, and `without` the banned content.
     """
 
-    def __init__(self, builder: Builder, requests: Requests, adaptive: bool) -> None:
-        self._builder, self._requests, self._adaptive = builder, requests, adaptive
+    def __init__(self, _builder: Builder, _requests: Requests, _adaptive: bool) -> None:
+        self._builder, self._requests, self._adaptive = _builder, _requests, _adaptive
         self.controls: dict[str, float] = {}
         self.without: tuple[str, ...] = ()
 
