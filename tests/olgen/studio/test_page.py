@@ -271,6 +271,7 @@ def test_playing_with_the_keyboard(studio):
     studio.press("Escape")
     expect(page.locator("#screen")).to_be_hidden()
 
+    studio.button("Design the rest again").focus()
     studio.press("End", "h")
     expect(page.locator("#column")).to_have_text("33")
     page.keyboard.down("Shift")

@@ -55,7 +55,8 @@ function onKey(event) {
     nextBrush(key === "]" ? 1 : -1);
   } else if (!(event.ctrlKey || event.metaKey || event.altKey)) {
     const hasOwnArrows = isField && target.type !== "checkbox";
-    const isForLevel = ARROWS[key] ? !hasOwnArrows : target === stage || target === document.body;
+    const moves = ARROWS[key] || key === "Home" || key === "End";
+    const isForLevel = moves ? !hasOwnArrows : target === stage || target === document.body;
     if (isForLevel && ((store.tool === "paint" && paintKey(event)) || moveKey(event))) {
       event.preventDefault();
       stage.focus();

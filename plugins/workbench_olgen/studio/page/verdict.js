@@ -31,7 +31,8 @@ async function ask() {
 function inWords(verdict) {
   if (!verdict) return "Checking…";
   if (verdict.solved) return "Can be finished";
-  const place = `column ${verdict.column + 1}, in segment ${Math.floor(verdict.column / SEGMENT) + 1}`;
+  const segment = Math.floor(verdict.column / SEGMENT);
+  const place = `column ${verdict.column + 1}, in segment ${segment + 1}`;
   if (!verdict.final) return `Stops at ${place}; searching on…`;
   return verdict.exhausted ? `Cannot be finished: stops at ${place}` : `No way found past ${place}`;
 }
