@@ -12,9 +12,11 @@ from workbench_olgen.design.proposers import Request
 from workbench_olgen.design.segment import Level, Segment
 from workbench_olgen.design.sequencing import MEMORY
 from workbench_olgen.platformer.engine.grid import SEGMENT, Grid
+from workbench_olgen.platformer.players.solver import DEFAULT_LIMIT, Solution, solve
 from workbench_olgen.scoring.variety import REPEAT_DISTANCE, cell_distances
 
 _TRIES = 3
+_BRIEF_STATES, _BRIEF_STATES_A_COLUMN = 10_000, 40
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,11 @@ class Plan:
         """Tries again in the rare case that the solver is stopped at a new segment."""
         for attempt in range(_TRIES):
             level = self._build(new_builder(attempt))
-            stops_at = level.solution.furthest_column // SEGMENT
+            # Kept segments may well be impassable, and a full search then takes seconds.
+            solution = solve_briefly(level.tiles) if self.replaced else level.solution
+            stops_at = solution.furthest_column // SEGMENT
             near_new = {stops_at - 1, stops_at, stops_at + 1}.intersection(self.open_places)
-            if level.solution.solved or not near_new:
+            if solution.solved or not near_new:
                 break
         return level
 
@@ -80,6 +84,12 @@ class Plan:
         if flat := sum(segments[index].latent is None for index in designed):
             notes.append(f"{flat} segments are flat ground, since no proposal could be passed.")
         return tuple(notes)
+
+
+def solve_briefly(tiles: Grid) -> Solution:
+    """With a limit that is ample for a designed level, and is soon spent at a wall."""
+    limit = _BRIEF_STATES + _BRIEF_STATES_A_COLUMN * tiles.shape[1]
+    return solve(tiles, min(limit, DEFAULT_LIMIT))
 
 
 def _whole_tiles(place: Segment | None) -> Grid | None:

@@ -4,19 +4,17 @@ import functools
 import threading
 from collections.abc import Callable
 
+from workbench_olgen.design.plan import solve_briefly
 from workbench_olgen.formats.text import parse_level
-from workbench_olgen.platformer.players.solver import DEFAULT_LIMIT, Solution, solve
+from workbench_olgen.platformer.players.solver import Solution, solve
 
-_BRIEF_STATES_A_COLUMN = 40
-_BRIEF_STATES = 10_000
 # A full search takes a core and hundreds of megabytes.
 _full_search = threading.Lock()
 
 
 @functools.lru_cache(maxsize=32)
 def brief_solution(text: str) -> Solution:
-    grid = parse_level(text)
-    return solve(grid, _BRIEF_STATES + _BRIEF_STATES_A_COLUMN * grid.shape[1])
+    return solve_briefly(parse_level(text))
 
 
 def is_settled(solution: Solution) -> bool:
@@ -32,7 +30,7 @@ def final_solution(text: str) -> Solution:
 
 @functools.lru_cache(maxsize=32)
 def _full_solution(text: str) -> Solution:
-    return solve(parse_level(text), DEFAULT_LIMIT)
+    return solve(parse_level(text))
 
 
 EFFORTS: dict[str, Callable[[str], Solution]] = {"brief": brief_solution, "final": final_solution}
