@@ -31,7 +31,10 @@ FRAMES_DRAWN = """async (seconds) => {
   const pen = document.getElementById("screen").getContext("2d");
   const draw = pen.drawImage.bind(pen);
   let frames = 0;
-  pen.drawImage = (...values) => (frames++, draw(...values));
+  pen.drawImage = (image, ...place) => {
+    frames += image instanceof ImageBitmap;
+    draw(image, ...place);
+  };
   await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
   return frames;
 }"""

@@ -33,6 +33,8 @@ class Work:
         first = Design(order=Order(length=2) if saved else Order())
         designed = first.applied(History(drafts=(blank,)), designer).draft
         self.history = saved or History(drafts=(designed,))
+        if not saved:
+            self._save()
 
     def edit(self, edit: Edit, revision: str) -> None:
         with self._turn:
@@ -40,17 +42,20 @@ class Work:
                 return
             history = edit.applied(self.history, self.designer)
             self.history = history.model_copy(update={"revision": revision})
-            try:
-                write_file(self.file, self.history.model_dump_json().encode())
-                self.unsaved = ""
-            except UserError as error:
-                self.unsaved = str(error)
+            self._save()
 
     def proposals(self, segment: int, seed: int) -> list[Segment]:
         with self._turn:
             draft = self.history.draft
             request = draft.order.model_dump(include={"controls", "without"})
             return self.designer.proposals(draft.tiles, segment, _PROPOSALS, seed=seed, **request)
+
+    def _save(self) -> None:
+        try:
+            write_file(self.file, self.history.model_dump_json().encode())
+            self.unsaved = ""
+        except UserError as error:
+            self.unsaved = str(error)
 
 
 def usual_file(run: Path) -> Path:
@@ -80,10 +85,9 @@ def sole_use(file: Path) -> Iterator[None]:
 def _read(file: Path) -> History:
     text = as_text(read_bytes(file, MAX_FILE_BYTES))
     try:
-        history = History.model_validate_json(text)
+        return History.model_validate_json(text)
     except (ValidationError, UserError) as error:
         raise UserError(
             f"{file} is damaged, or is not the studio's. "
             "Move it away, or name another file with --work."
         ) from error
-    return history

@@ -5,6 +5,7 @@ import { edit, settled } from "./edits.js";
 import { showError } from "./notices.js";
 import { request } from "./server.js";
 import { setup, store, watch } from "./store.js";
+import { centreOn } from "./viewport.js";
 
 const picker = byId("file", HTMLInputElement);
 
@@ -17,7 +18,9 @@ async function open(file) {
   }
   const bytes = await file.arrayBuffer().catch(() => null);
   if (!bytes) return showError(`The browser cannot read ${file.name} as a file.`);
+  const { digest } = store.level;
   await edit("open", bytes, file.name);
+  if (store.level.digest !== digest) centreOn(0);
 }
 
 /** @param {string} suffix */

@@ -48,7 +48,6 @@ export function startGame(query, readInput, onFrame, onLost) {
     lastShown = lastShown.then(async () => {
       const picture = await decoding;
       if (!isOver) onFrame(frame, picture);
-      picture.close();
       inFlight -= 1;
     });
   };

@@ -6,7 +6,6 @@ import { currentVerdict, store, watch } from "./store.js";
 import { centreOn, stage } from "./viewport.js";
 
 const SIZE = 4;
-const HEIGHT = 40;
 
 const strip = byId("overview");
 let drawn = "";
@@ -24,8 +23,9 @@ function spanning(element, first, end) {
 }
 
 function frameView() {
-  const first = stage.scrollLeft / store.tile;
-  spanning(byId("overview-window"), first, first + stage.clientWidth / store.tile);
+  // Moved by a transform, which costs no painting while a game scrolls the level.
+  const { style } = spanning(byId("overview-window"), 0, stage.clientWidth / store.tile);
+  style.translate = `${(100 * stage.scrollLeft) / stage.clientWidth}%`;
 }
 
 watch(["level"], () => {
@@ -34,7 +34,7 @@ watch(["level"], () => {
   drawn = digest;
   const canvas = byId("overview-picture", HTMLCanvasElement);
   Object.assign(canvas, { width: SIZE * columns, height: SIZE * ROWS, className: "thumb" });
-  strip.style.maxWidth = `${(HEIGHT * columns) / ROWS}px`;
+  strip.style.setProperty("--aspect", `${columns / ROWS}`);
   segments.forEach(({ picture }, index) => {
     drawTiles(penOf(canvas), unpacked(picture), SIZE, SIZE * SEGMENT * index);
   });

@@ -1,12 +1,13 @@
 /** Playing, or watching the solver. The game's screen travels along the level. */
 
 /** @import { Frame } from "./types" */
-import { penOf, SEGMENT, TILE } from "./art.js";
+import { SEGMENT, TILE } from "./art.js";
 import { button, byId } from "./dom.js";
 import { settled } from "./edits.js";
 import { startGame } from "./game.js";
 import { showError } from "./notices.js";
 import { chosenSegment } from "./proposals.js";
+import { drawScreen, hideScreen } from "./screen.js";
 import { setup, store, update, watch } from "./store.js";
 import { centreOn, stage } from "./viewport.js";
 
@@ -21,7 +22,6 @@ const KEYS = {
 const MESSAGES = { playing: "", failed: "Ouch!", won: "Finished!", stuck: "It gets no further" };
 const FAST_FORWARD = 5;
 
-const screen = byId("screen", HTMLCanvasElement);
 /** @type {Set<string>} */
 const held = new Set();
 /** @type {Set<string>} A key that goes down and up between two ticks still counts. */
@@ -55,11 +55,9 @@ function write(id, text) {
  * @param {ImageBitmap} picture
  */
 function showFrame(frame, picture) {
-  const left = Math.round((frame.camera * store.tile) / TILE);
-  penOf(screen).drawImage(picture, 0, 0);
-  screen.hidden = false;
-  screen.style.translate = `${left}px`;
-  centreOn(left / store.tile + SEGMENT / 2);
+  drawScreen(picture, frame.camera);
+  // The overview follows, and designing goes on from where the game ended.
+  centreOn(frame.camera / TILE + SEGMENT / 2);
   hasEnded = frame.status === "won" || frame.status === "stuck";
   const now = performance.now();
   shownAt = [...shownAt.filter((time) => time > now - 1000), now];
@@ -79,7 +77,8 @@ async function play(chosen) {
   held.clear();
   tapped.clear();
   update({ playing: true, preview: null });
-  stage.focus();
+  // Otherwise the jump key would press a button.
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
   write("player", mode.watch ? "The solver plays" : "You play");
   write("game-message", mode.watch ? "Solving…" : "");
   for (const id of ["column", "coins", "fails", "rate"]) write(id, "–");
@@ -92,7 +91,7 @@ async function play(chosen) {
 function stop() {
   endGame();
   write("game-message", "");
-  screen.hidden = true;
+  hideScreen();
   update({ playing: false });
   stage.focus();
 }

@@ -60,6 +60,7 @@ class SegmentView {
   }
 
   draw() {
+    if (store.playing) return;
     const tiles = this.isNear ? this.#tiles() : new Uint8Array();
     const size = Math.round(store.tile * devicePixelRatio);
     const key = `${size} ${tiles}`;
@@ -100,7 +101,7 @@ watch(["level"], () => {
   for (const view of views) view.describe();
 });
 watch(["level", "tile", "strokes", "preview", "selected", "tool", "playing"], () => {
-  const selected = store.tool === "paint" || store.playing ? null : store.selected;
+  const selected = store.tool === "paint" ? null : store.selected;
   for (const view of views) {
     view.element.classList.toggle("selected", view.index === selected);
     view.draw();

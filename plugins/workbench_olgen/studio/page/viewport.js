@@ -48,8 +48,8 @@ export function middleColumn() {
  */
 function zoom(size, anchor) {
   chosenSize = size === null ? null : clamp(size, SMALLEST, LARGEST);
-  const fit = clamp((stage.clientHeight - HEADER_HEIGHT) / ROWS, SMALLEST, LARGEST);
-  const wanted = store.playing ? fit : (chosenSize ?? Math.min(fit, LARGEST_FIT));
+  const fit = clamp((stage.clientHeight - HEADER_HEIGHT) / ROWS, SMALLEST, LARGEST_FIT);
+  const wanted = chosenSize ?? fit;
   const box = stage.getBoundingClientRect();
   const clientX = box.left + (stage.scrollLeft ? box.width / 2 : 0);
   const point = anchor ?? { clientX, clientY: box.bottom };
@@ -68,7 +68,7 @@ watch(["tile"], () => {
   stage.style.setProperty("--tile", `${store.tile}px`);
   button("zoom-fit").textContent = `${Math.round((100 * store.tile) / 16)}%`;
 });
-new ResizeObserver(() => zoom(chosenSize)).observe(byId("view"));
+new ResizeObserver(() => store.playing || zoom(chosenSize)).observe(byId("view"));
 button("zoom-in").onclick = () => zoom(scaled(ZOOM_STEP));
 button("zoom-out").onclick = () => zoom(scaled(1 / ZOOM_STEP));
 button("zoom-fit").onclick = () => zoom(null);
