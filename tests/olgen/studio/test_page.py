@@ -136,14 +136,14 @@ def test_picking_a_proposal_and_a_segment_from_the_map(studio, designer, short_l
     page.get_by_role("combobox", name="Up").select_option("cannons")
     counts = page.locator("#map-grid .cell small").all_text_contents()
     assert sum(map(int, counts)) == len(designer.repertoire)
-    page.get_by_role("button", name="Enemies 2, cannons 0:").click()
+    page.get_by_role("button", name="Enemies 0, cannons 0:").click()
     studio.press("ArrowRight")
-    expect(page.locator("#map-choice")).to_have_text("Enemies 3, cannons 0")
+    expect(page.locator("#map-choice")).to_have_text("Enemies 1, cannons 0")
     page.locator("#map-list .card").nth(3).click()
     studio.settle()
     chosen = studio.segments[1]
     assert chosen.latent is not None
-    assert (chosen.measures.enemies, chosen.measures.cannons) == (3, 0)
+    assert (chosen.measures.enemies, chosen.measures.cannons) == (1, 0)
     assert_shown(studio, 1)
 
 
