@@ -62,6 +62,7 @@ from .interfaces.logger import Stopped as Stopped
 from .interfaces.logger import Trained as Trained
 from .interfaces.policy import Policy as Policy
 from .runtime.exporting import export as export
+from .runtime.forking import fork as fork
 from .runtime.loading import evaluate as evaluate
 from .runtime.loading import load_policy as load_policy
 from .runtime.loading import load_run as load_run

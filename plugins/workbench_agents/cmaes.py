@@ -86,6 +86,9 @@ class CMAES(EvolutionAgent):
         doublings = min(self.restarts, _MAX_DOUBLINGS)
         return CMASearch(self.network.values, options.sigma, population << doublings, diagonal)
 
+    def _search_options(self) -> list[float | None]:
+        return [self.options.sigma, self.options.population, self.options.diagonal]
+
     def _has_stalled(self, std: float) -> bool:
         if not _STD_RANGE[0] < std / self.options.sigma < _STD_RANGE[1]:
             return True
@@ -95,10 +98,14 @@ class CMAES(EvolutionAgent):
 
     def state(self) -> State:
         search = self.search.state if self.search else None
-        return {"search": search, "restarts": self.restarts, "medians": self._medians}
+        state = {"search": search, "restarts": self.restarts, "medians": self._medians}
+        return state | ({"began_with": self._search_options()} if search else {})
 
     def load_state(self, state: State) -> None:
         self.restarts, self._medians = state["restarts"], state["medians"]
-        if state["search"]:
+        if state.get("began_with", self._search_options()) != self._search_options():
+            # A fork has changed them, so a new search begins around the policy.
+            self.restarts, self._medians = 0, []
+        elif state["search"]:
             self.search = self._new_search()
             self.search.state = state["search"]

@@ -14,6 +14,7 @@ from workbench.cli import (
     compare,
     evaluate,
     export,
+    fork,
     info,
     inspect,
     listing,
@@ -27,7 +28,7 @@ from workbench.core.streams import surviving_closed_pipes
 from workbench.discovery.registry import installed
 
 _TRACEBACK_VARIABLE = "WORKBENCH_TRACEBACK"
-_BUILT_IN = (run, resume, inspect, evaluate, export, sweep, tune, compare, listing, info)
+_BUILT_IN = (run, resume, fork, inspect, evaluate, export, sweep, tune, compare, listing, info)
 
 
 class _WithPlugins(click.Group):

@@ -109,11 +109,12 @@ def print_summary(summary: "Summary", as_json: bool) -> None:
         print_json(asdict(summary))
         return
     reason = f" ({summary.stopped_by})" if summary.stopped_by not in (None, "budget") else ""
-    folder = Path(summary.path)
+    folder, origin = Path(summary.path), summary.forked_from
     outputs = summary.outputs if folder.is_dir() else {}
     print_rows(
         [
             ("run", f"{summary.agent} on {summary.env}, in {summary.path}"),
+            ("forked from", origin and f"{origin['path']}, at step {origin['steps']:,}"),
             ("status", summary.status + reason),
             ("steps", f"{summary.steps:,} of {summary.budget:,}, in {summary.seconds:,.0f} s"),
             ("updates", f"{summary.updates:,}"),

@@ -66,6 +66,14 @@ class Checkpoints(Options):
         return value if isinstance(value, list) else split_counts(str(value))
 
 
+class Origin(Options):
+    """The checkpoint at which a fork began."""
+
+    path: FilePath = Field(description="The source's run folder or checkpoint.")
+    steps: Count = Field(description="Its step at the time.")
+    policy_sha256: str | None = Field(description="The checksum of its policy at the time.")
+
+
 class Config(Options):
     """The settings of a run that belong to no plugin."""
 
@@ -82,6 +90,9 @@ class Config(Options):
     )
     probation: bool = Field(
         True, description="Keep the policy of init_from until the learner scores as well."
+    )
+    forked_from: Origin | None = Field(
+        None, description="Set by `fork`: the path, steps and policy_sha256 of the source."
     )
 
     target_return: float | None = Field(

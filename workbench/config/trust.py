@@ -70,7 +70,8 @@ def check_plan(plan: Plan, assets: State | None, given: Settings) -> None:
         is_own = _holds(config.eval.env, risk.path[1:])
         _check(iter([_Risk(("eval", *risk.path), risk.value) if is_own else risk]), given)
     _check(_wrapper_risks(config, registry), given)
-    checked = {"wrappers", "eval", "device"} | ({"init_from"} if assets is not None else set())
+    unread = {"init_from", "forked_from"} if assets is not None else set()
+    checked = {"wrappers", "eval", "device"} | unread
     _check((r for r in _option_risks(config, (), registry) if r.path[0] not in checked), given)
     check_agent(plan.agent, given, registry)
     for name, logger in plan.loggers.items():

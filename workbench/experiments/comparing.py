@@ -20,7 +20,7 @@ from workbench.experiments.metrics import find_runs
 from workbench.storage.checkpoint import Checkpoint, Summary, inspect, reporting_damage
 
 _NAMES = ("env.name", "agent.name")
-_IGNORED = (*PLACE_KEYS, *RECORD_KEYS, "seed", "preset", "horizon")
+_IGNORED = (*PLACE_KEYS, *RECORD_KEYS, "seed", "preset", "horizon", "forked_from")
 
 _log = logging.getLogger("workbench")
 
@@ -81,6 +81,8 @@ def _identity(config: Settings) -> str:
     kept["eval"] = {key: config["eval"][key] for key in ("env", "sample")}
     if config["horizon"] != config["budget"]:
         kept["horizon"] = config["horizon"]
+    if origin := config.get("forked_from"):
+        kept["forked_from"] = f"{origin['path']}@{origin['steps']}"
     return fingerprint(dict(flat(kept)))
 
 

@@ -13,7 +13,11 @@ from workbench.loops.probation import ProbationLoop
 def make_loop(context: LoopContext) -> Loop:
     config, loop = context.config, _loop_for_agent(context)
     # A meta agent's return comes after adaptation, which a trial does not do.
-    if config.init_from and config.probation and not isinstance(loop, MetaLoop):
+    if (
+        (config.init_from or config.forked_from)
+        and config.probation
+        and not isinstance(loop, MetaLoop)
+    ):
         return ProbationLoop(context, loop)
     return loop
 

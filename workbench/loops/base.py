@@ -55,5 +55,9 @@ class Loop(ABC):
     def load_state(self, state: State) -> None:
         return
 
+    def begin_fork(self, has_state: bool) -> None:
+        """A fork has taken another run's counts, and with `has_state` its loop's state too."""
+        return
+
     def close(self) -> None:
         return

@@ -32,6 +32,8 @@ class OffPolicyLoop(Loop):
             self._options.batch_size, context.actor.spaces, "agent.batch_size", agent.options
         )
         self._critic_warmup = 0
+        # In a fork: the step at which replay began, and the updates that other settings earned.
+        self._first_step = self._update_offset = 0
         self._late = context.runner.env_builder.factory.late_rewards
         rng = random_stream(config.seed, "replay")
         self._replay = ReplayBuffer(self._options, context.actor.spaces, rng)
@@ -47,17 +49,24 @@ class OffPolicyLoop(Loop):
                 self._queue_if_ended(transition)
             else:
                 self._store(transition)
-        for _ in range(
-            self._earned_updates(self._replay.transitions) - self._context.stats.updates
-        ):
+        due = self._earned_updates(self._replay.transitions) + self._update_offset
+        for _ in range(due - self._context.stats.updates):
             self._update()
+
+    def begin_fork(self, has_state: bool) -> None:
+        stats = self._context.stats
+        # A new update interval holds from here on: it brings no backlog, and no pause.
+        self._update_offset = stats.updates - max(0, self._earned_updates(self._replay.transitions))
+        if not has_state:
+            self._first_step = stats.steps
 
     def warm_up_critics(self) -> int:
         """Hold the actor still while new critics learn its values, and say for how many updates."""
         usual = 0 if self._agent.context.discrete else USUAL_CRITIC_WARMUP
         chosen = self._options.critic_warmup
         self._critic_warmup = usual if chosen is None else chosen
-        if 0 < self._earned_updates(self._context.config.budget) <= self._critic_warmup:
+        steps = self._context.config.budget - self._first_step
+        if 0 < self._earned_updates(steps) <= self._critic_warmup:
             _log.warning(
                 "Warning: the policy will not change within this budget, because the first %d "
                 "updates train only the new critics (agent.critic_warmup).",
@@ -77,7 +86,7 @@ class OffPolicyLoop(Loop):
         # A policy that the user brought is a better start than random actions. But new critics that
         # have seen only its actions misjudge all others, and would lead it astray.
         acts_at_random = self._critic_warmup or not context.config.init_from
-        if acts_at_random and context.stats.steps < self._options.warmup:
+        if acts_at_random and context.stats.steps - self._first_step < self._options.warmup:
             return self._agent.warmup_actions(len(observations))
         return self._agent.explore(actor.prepare(observations), context.progress)
 
@@ -138,6 +147,7 @@ class OffPolicyLoop(Loop):
             "queue": self._queue.state(),
             "reward_scale": self._scale.state(),
             "critic_warmup": self._critic_warmup,
+            "fork": [self._first_step, self._update_offset],
         }
 
     def load_state(self, state: State) -> None:
@@ -146,6 +156,7 @@ class OffPolicyLoop(Loop):
         self._queue.load_state(state["queue"])
         self._scale.load_state(state["reward_scale"])
         self._critic_warmup = state.get("critic_warmup", 0)
+        self._first_step, self._update_offset = state.get("fork", (0, 0))
         self._forget_cut_episodes()
 
     def close(self) -> None:

@@ -122,7 +122,7 @@ class ProbationLoop(Loop):
         self.inner.report_pending()
         if self._record and self._context.stats.updates:
             _log.warning(
-                "Warning: the learner has not yet held the score of init_from for long, so the "
+                "Warning: the learner has not yet held the first policy's score for long, so the "
                 "run's policy is still that one, or a later one that beat it. Resume to go on, or "
                 "start a run with --set probation=false."
             )
@@ -135,6 +135,9 @@ class ProbationLoop(Loop):
         self.inner.load_state(state)
         if stored := state.get("probation"):
             self._record, self._kept = _Record(**stored), self._actor_state()
+
+    def begin_fork(self, has_state: bool) -> None:
+        self.inner.begin_fork(has_state)
 
     def close(self) -> None:
         self.inner.close()

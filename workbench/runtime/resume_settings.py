@@ -10,6 +10,7 @@ from workbench.config.settings import Settings, flat, merged, nested
 from workbench.config.values import fingerprint
 from workbench.core.errors import UserError
 from workbench.core.options import MayChange, fields
+from workbench.core.paths import for_shell
 from workbench.discovery.registry import Registry
 from workbench.storage.checkpoint import Checkpoint
 from workbench.storage.config_file import write_config
@@ -32,7 +33,7 @@ class ResumePlans:
         cls, folder: RunFolder, last: Checkpoint | None, given: Settings, registry: Registry
     ) -> "ResumePlans":
         def plan_of(settings: Settings) -> Plan:
-            return make_plan(_less_absent_loggers(settings, given, registry), registry)
+            return make_plan(less_absent_loggers(settings, given, registry), registry)
 
         stored = last.config if last else nested(read_file(folder.config))
         saved = in_file = plan_of(stored)
@@ -49,31 +50,37 @@ class ResumePlans:
 
     @property
     def is_edited(self) -> bool:
-        return bool(_changed_keys(self.saved, self.in_file))
+        return bool(changed_keys(self.saved, self.in_file))
 
     def check_changes(self, folder: RunFolder) -> None:
-        marked = (
-            prefix + key
-            for prefix, options in self.final.components()
-            for key, field in fields(type(options))
-            if MayChange in field.metadata
-        )
-        free = tuple(f"{key}." for key in (*_MAY_CHANGE, *marked))
-        for key in _changed_keys(self.saved, self.final):
+        free = tuple(f"{key}." for key in (*_MAY_CHANGE, *marked_keys(self.final)))
+        for key in changed_keys(self.saved, self.final):
             if not f"{key}.".startswith(free):
-                is_edit = key in _changed_keys(self.saved, self.in_file)
+                is_edit = key in changed_keys(self.saved, self.in_file)
+                undo = f"\n{_how_to_undo(folder)}" if is_edit else ""
                 raise UserError(
-                    f"{key} cannot change on a resume. Start a new run, with --init-from to keep "
-                    "the policy." + f"\n{_how_to_undo(folder)}" * is_edit
+                    f"{key} cannot change on a resume. For another seed, horizon or learning "
+                    f"settings, use `workbench fork {for_shell(folder.path)}`; else start a new "
+                    f"run, with --init-from to keep the policy.{undo}"
                 )
 
     def update_config(self, folder: RunFolder) -> None:
         """Bring config.toml up to date, unless it is."""
-        if not folder.config.exists() or _changed_keys(self.in_file, self.final):
+        if not folder.config.exists() or changed_keys(self.in_file, self.final):
             write_config(folder.config, self.final.toml())
 
 
-def _less_absent_loggers(settings: Settings, given: Settings, registry: Registry) -> Settings:
+def marked_keys(plan: Plan) -> list[str]:
+    """The options that their plugins mark `MayChange`."""
+    return [
+        prefix + key
+        for prefix, options in plan.components()
+        for key, field in fields(type(options))
+        if MayChange in field.metadata
+    ]
+
+
+def less_absent_loggers(settings: Settings, given: Settings, registry: Registry) -> Settings:
     """A logger whose plugin or script is gone stops a resume until the user switches it off."""
     loggers, wishes = settings.get("loggers"), given.get("loggers", {})
     if not (isinstance(loggers, dict) and isinstance(wishes, dict)):
@@ -93,7 +100,7 @@ def _how_to_undo(folder: RunFolder) -> str:
     return f"Undo the edit to {folder.config}, or delete that file to go on as last saved."
 
 
-def _changed_keys(before: Plan, after: Plan) -> list[str]:
+def changed_keys(before: Plan, after: Plan) -> list[str]:
     old, new = (
         {key: fingerprint(value) for key, value in flat(plan.settings())}
         # A logger with no options has no value of its own to compare.

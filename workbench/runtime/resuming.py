@@ -27,7 +27,7 @@ def folder_to_resume(path: Path) -> RunFolder:
     if path.is_file():
         if path.name != "last.h5" or path.absolute().parent.name != "checkpoints":
             raise UserError(
-                f"resume takes a run folder. To train on from {path}, use run --init-from."
+                f"resume takes a run folder. To train on from {path}, use `workbench fork`."
             )
         path = (path if len(path.parts) > 1 else path.absolute()).parent.parent
     RunFolder(path).check_holds_a_run()

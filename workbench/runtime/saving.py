@@ -39,7 +39,8 @@ class Checkpointer:
 
     def __init__(self, assembly: Assembly, folder: RunFolder) -> None:
         self._assembly, self._context, self._folder = assembly, assembly.context, folder
-        self.schedule = SchedulerState()
+        first_step = self._context.stats.steps  # above 0 in a fork
+        self.schedule = SchedulerState(logged_at=first_step, evaluated_at=first_step)
         self.saved_step: int | None = None
         self.saved_time = time.monotonic()
         # Of the loggers that are switched off too, since a later resume may switch them on.
@@ -98,7 +99,7 @@ class Checkpointer:
 
     def _checkpoint(self, stopped_by: str | None) -> Checkpoint:
         plan, stats, actor = self._assembly.plan, self._context.stats, self._context.actor
-        policy = actor.state()
+        policy, origin = actor.state(), plan.config.forked_from
         summary = Summary(
             path=str(self._folder.path),
             env=plan.env.name,
@@ -116,6 +117,7 @@ class Checkpointer:
             policy_sha256=sha256(policy),
             policy_metrics=self.schedule.policy_metrics,
             outputs=self._outputs(),
+            forked_from=origin.model_dump(mode="json") if origin else None,
         )
         assets = self._context.runner.env_builder.factory.assets()
         return Checkpoint(summary, plan.settings(), actor.spaces.state(), policy, assets)

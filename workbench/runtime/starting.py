@@ -1,4 +1,4 @@
-"""Starting a run from step 0."""
+"""Starting a run: from step 0, or from where it is forked."""
 
 import contextlib
 import itertools
@@ -13,6 +13,7 @@ from workbench.config.plan import Plan
 from workbench.core.errors import UserError
 from workbench.core.state import State
 from workbench.runtime.assembly import Assembly, assemble
+from workbench.runtime.fork_state import assemble_fork
 from workbench.runtime.scheduler import Scheduler
 from workbench.runtime.supervising import supervised, train
 from workbench.runtime.warm_start import warm_start
@@ -56,6 +57,8 @@ def dry_build(plan: Plan, folder: RunFolder) -> Inputs:
 def assemble_new(
     plan: Plan, folder: RunFolder, inputs: Inputs | None, cleanup: ExitStack
 ) -> Assembly:
+    if origin := plan.config.forked_from:
+        return assemble_fork(plan, origin, folder.path, cleanup)
     inputs = inputs or Inputs()
     assembly = assemble(plan, folder.path, inputs.assets, cleanup)
     if source := inputs.first_policy or _first_policy(plan):
@@ -87,4 +90,5 @@ def new_folder(plan: Plan) -> Iterator[RunFolder]:
 
 
 def _first_policy(plan: Plan) -> Checkpoint | None:
-    return Checkpoint.read(plan.config.init_from, learner=True) if plan.config.init_from else None
+    path = None if plan.config.forked_from else plan.config.init_from
+    return Checkpoint.read(path, learner=True) if path else None

@@ -40,7 +40,7 @@ def run(
     """
     names, registry = register_from_script(env, agent, loggers, extensions)
     from_file = nested(read_file(config)) if config else {}
-    given = merged(from_file, names, _overrides(settings, budget=budget, **keys))
+    given = merged(from_file, names, overrides(settings, budget=budget, **keys))
     plan = make_plan(given, registry)
     if out:
         return start(plan, RunFolder(user_path(out)))
@@ -68,10 +68,10 @@ def resume(
     folder = folder_to_resume(user_path(path))
     names, registry = register_from_script(env, agent, loggers, extensions)
     return resume_folder(
-        folder, merged(names, _overrides(settings, budget=budget, **keys)), registry, trust
+        folder, merged(names, overrides(settings, budget=budget, **keys)), registry, trust
     )
 
 
-def _overrides(settings: Mapping[str, Any] | None, **keys: Any) -> Settings:
+def overrides(settings: Mapping[str, Any] | None, **keys: Any) -> Settings:
     named = {key: value for key, value in keys.items() if value is not None}
     return merged(nested(named), nested(settings or {}))

@@ -43,6 +43,7 @@ class Summary:
     outputs: dict[str, str] = field(default_factory=dict)  # relative to the run folder
     # From `Environment.policy_metrics`, at the latest evaluation.
     policy_metrics: dict[str, float] = field(default_factory=dict)
+    forked_from: Settings | None = None  # the source's path, steps and policy_sha256
 
 
 @dataclass(frozen=True)

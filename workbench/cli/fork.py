@@ -1,0 +1,31 @@
+from typing import Any
+
+import click
+
+from workbench.cli import shared
+
+
+@click.command("fork")
+@click.argument("path", metavar="DIR_OR_H5")
+@click.option("--out", metavar="DIR", help="The new run's folder.  [default: in runs/]")
+@click.option("--budget", metavar="N", help="The new total of steps, with the source's.")
+@click.option("--seed", metavar="S", help="Random seed from here on.  [default: the source's]")
+@shared.workers_flag
+@shared.executor_flag
+@shared.address_flag
+@shared.set_flag
+@shared.trust_flag
+@shared.json_flag
+def command(
+    path: str,
+    out: str | None,
+    assignments: tuple[str, ...],
+    trust: bool,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Start a new run from another's state, with other settings."""
+    from workbench.runtime.forking import fork
+
+    settings = shared.settings_from(assignments, flags)
+    shared.train_and_report(lambda: fork(path, out=out, settings=settings, trust=trust), as_json)
