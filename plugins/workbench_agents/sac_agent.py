@@ -22,7 +22,7 @@ class SoftActorCriticOptions(SACOptions):
         None, description="Target entropy of a Gaussian policy; unset, minus the action dimension."
     )
     target_entropy_scale: float = Field(
-        0.5,
+        0.1,
         gt=0,
         lt=1,
         description="Target entropy of a categorical policy, as a fraction of log(actions).",

@@ -5,12 +5,7 @@ from workbench_agents.sac import SAC
 
 OFF_POLICY = {"agent.hidden": [32], "agent.batch_size": 32, "agent.warmup": 200, "lag": 4}
 CASES = {
-    # At the default target, entropy outweighs the bootstrapping task's reward with two actions.
-    "sac": (
-        "sac",
-        OFF_POLICY | {"agent.learning_rate": 3e-3, "agent.target_entropy_scale": 0.1},
-        1500,
-    ),
+    "sac": ("sac", OFF_POLICY | {"agent.learning_rate": 3e-3}, 1500),
     "ncerl": ("ncerl", OFF_POLICY | {"agent.learning_rate": 3e-3, "agent.diversity": 0.01}, 1500),
     "td3": ("td3", OFF_POLICY, 1500),
     "ddpg": (
