@@ -63,15 +63,18 @@ PRESETS: dict[tuple[str, str], dict[str, Any]] = {
         },
     },
     ("CartPole-v1", "sac"): {
+        # Unscaled, the pole's angle is so small that the policy settles for a slow drift.
+        "normalize": {"observations": True},
         "eval": {"every": 2500, "episodes": 20},
         "agent": {
             "hidden": [64, 64],
-            "learning_rate": 1e-3,
+            "learning_rate": 3e-3,
+            "update_every": 2,
             "anneal": True,
             "batch_size": 128,
             "n_step": 3,
             "tau": 0.02,
-            "target_entropy_scale": 0.7,
+            "target_entropy_scale": 0.5,
         },
     },
     ("CartPole-v1", "cmaes"): {"eval": {"episodes": 30}},
