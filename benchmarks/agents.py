@@ -37,6 +37,9 @@ CASES = [
     Case("Acrobot-v1", "ppo", 300_000),
     Case("Acrobot-v1", "dqn", 100_000),
     Case("Swimmer-v5", "cmaes", 2_000_000),
+    Case("CartPole-v1", "openes", 500_000),
+    Case("Swimmer-v5", "ars", 2_000_000),
+    Case("HalfCheetah-v5", "ars", 5_000_000),
 ]
 
 

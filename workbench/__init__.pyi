@@ -33,6 +33,7 @@ from .interfaces.agent import Actor as Actor
 from .interfaces.agent import Agent as Agent
 from .interfaces.agent import AgentContext as AgentContext
 from .interfaces.agent import Batch as Batch
+from .interfaces.agent import Candidate as Candidate
 from .interfaces.agent import EvolutionAgent as EvolutionAgent
 from .interfaces.agent import EvolutionOptions as EvolutionOptions
 from .interfaces.agent import MetaAgent as MetaAgent
@@ -43,6 +44,7 @@ from .interfaces.agent import OffPolicyOptions as OffPolicyOptions
 from .interfaces.agent import OnPolicyAgent as OnPolicyAgent
 from .interfaces.agent import OnPolicyOptions as OnPolicyOptions
 from .interfaces.agent import Trajectory as Trajectory
+from .interfaces.archive import Archive as Archive
 from .interfaces.environment import Env as Env
 from .interfaces.environment import EnvContext as EnvContext
 from .interfaces.environment import Environment as Environment
@@ -51,6 +53,7 @@ from .interfaces.environment import Purpose as Purpose
 from .interfaces.environment import RunView as RunView
 from .interfaces.environment import Score as Score
 from .interfaces.export import SteerableExport as SteerableExport
+from .interfaces.layout import ParameterLayout as ParameterLayout
 from .interfaces.logger import EpisodeScored as EpisodeScored
 from .interfaces.logger import Evaluated as Evaluated
 from .interfaces.logger import Event as Event
@@ -60,7 +63,10 @@ from .interfaces.logger import Measured as Measured
 from .interfaces.logger import Started as Started
 from .interfaces.logger import Stopped as Stopped
 from .interfaces.logger import Trained as Trained
+from .interfaces.measure import Measure as Measure
 from .interfaces.policy import Policy as Policy
+from .interfaces.quality_diversity import QualityDiversityAgent as QualityDiversityAgent
+from .interfaces.quality_diversity import QualityDiversityOptions as QualityDiversityOptions
 from .runtime.exporting import export as export
 from .runtime.forking import fork as fork
 from .runtime.loading import evaluate as evaluate

@@ -14,6 +14,8 @@ def register_agents(register: Register) -> None:
     register("dqn", f"{__name__}.dqn:DQN", help="Deep Q-learning: double, dueling and n-step.")
     register("ppo", f"{__name__}.ppo:PPO", help="Proximal policy optimisation, or A2C.")
     register("cmaes", f"{__name__}.cmaes:CMAES", help="Evolves a policy's weights with CMA-ES.")
+    register("ars", f"{__name__}.ars:ARS", help="Augmented random search.")
+    register("openes", f"{__name__}.openes:OpenES", help="OpenAI's evolution strategy.")
     register("maml", f"{__name__}.maml:MAML", help="Model-agnostic meta-learning, with TRPO.")
     register(
         "random", f"{__name__}.random_agent:Random", help="Uniformly random actions, as a baseline."

@@ -5,11 +5,16 @@ import statistics
 import numpy as np
 from pydantic import Field
 
-from workbench import AgentContext, Array, Count, EvolutionAgent, EvolutionOptions, Metrics, State
-from workbench_agents.actors import NetworkActor
+from workbench import AgentContext, Array, Count, EvolutionAgent, Metrics, State
 from workbench_agents.cma_search import CMASearch, default_population
-from workbench_agents.networks import Width
-from workbench_agents.networks.mlp import Mlp, named_layers
+from workbench_agents.evolved_policy import (
+    FULL_COVARIANCE,
+    EvolvedActor,
+    PolicyOptions,
+    covariance_bytes,
+    make_actor,
+    population_bytes,
+)
 
 # A full covariance costs the cube of this a generation, and the square in generations to learn.
 MAX_WEIGHTS_FOR_FULL = 200
@@ -17,12 +22,9 @@ _MAX_DOUBLINGS = 3
 _STD_RANGE = (1e-6, 1e3)  # as multiples of the initial σ
 
 
-class CMAESOptions(EvolutionOptions):
+class CMAESOptions(PolicyOptions):
     """The options of `cmaes`."""
 
-    hidden: list[Width] = Field(
-        [], description="Hidden layer sizes, with tanh; [] is a linear policy."
-    )
     sigma: float = Field(
         0.5, gt=0, description="Initial step size σ, the standard deviation of the weights."
     )
@@ -49,12 +51,11 @@ class CMAES(EvolutionAgent):
 
     Options = CMAESOptions
     normalize_observations = True
+    actor: EvolvedActor
 
     def __init__(self, options: CMAESOptions, context: AgentContext) -> None:
         super().__init__(options, context)
-        sizes = [context.observation_size, *options.hidden, context.action_size]
-        self.network = Mlp(sizes, "tanh", context.rng, gain=0)
-        self.actor = NetworkActor(self.network, context.discrete)
+        self.actor = make_actor(options, context)
         self.restarts = 0
         self.search: CMASearch | None = None
         self._medians: list[float] = []
@@ -62,7 +63,7 @@ class CMAES(EvolutionAgent):
     def ask(self) -> list[State]:
         self.search = self.search or self._new_search()
         candidates = self.search.ask(self.context.rng)
-        return [named_layers(each.astype(np.float32), self.network.sizes) for each in candidates]
+        return [self.actor.state_of(each) for each in candidates]
 
     def tell(self, returns: Array, progress: float) -> Metrics:
         search = self.search
@@ -70,7 +71,7 @@ class CMAES(EvolutionAgent):
         # Equal returns have no order to learn from, and following one would walk the mean away.
         if np.ptp(returns) > 0:
             search.tell(returns)
-            self.network.values[:] = search.state["mean"]
+            self.actor.values[:] = search.state["mean"]
         self._medians = [*self._medians, float(np.median(returns))][-2 * self.options.patience :]
         metrics = {"spread": search.mean_std, "population": len(returns), "restarts": self.restarts}
         if self.options.patience and self._has_stalled(search.mean_std):
@@ -78,13 +79,20 @@ class CMAES(EvolutionAgent):
             self.search, self._medians = None, []
         return metrics
 
+    def memory_needs(self) -> dict[str, int]:
+        search, weights = self._new_search().state, len(self.actor.values)
+        return {
+            "agent.population": population_bytes(search["population"], weights),
+            FULL_COVARIANCE: 0 if search["diagonal"] else covariance_bytes(weights),
+        }
+
     def _new_search(self) -> CMASearch:
         options: CMAESOptions = self.options
-        weights = len(self.network.values)
+        weights = len(self.actor.values)
         population = options.population or default_population(weights)
         diagonal = weights > MAX_WEIGHTS_FOR_FULL if options.diagonal is None else options.diagonal
         doublings = min(self.restarts, _MAX_DOUBLINGS)
-        return CMASearch(self.network.values, options.sigma, population << doublings, diagonal)
+        return CMASearch(self.actor.values, options.sigma, population << doublings, diagonal)
 
     def _search_options(self) -> list[float | None]:
         return [self.options.sigma, self.options.population, self.options.diagonal]

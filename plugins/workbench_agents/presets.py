@@ -80,4 +80,11 @@ PRESETS: dict[tuple[str, str], dict[str, Any]] = {
     ("CartPole-v1", "cmaes"): {"eval": {"episodes": 30}},
     ("MountainCarContinuous-v0", "cmaes"): {"agent": {"sigma": 1.0, "population": 16}},
     ("Swimmer-v5", "cmaes"): {"agent": {"sigma": 0.5, "population": 20}},
+    ("Swimmer-v5", "ars"): {
+        "normalize": {"observations": False},
+        "agent": {"learning_rate": 0.02, "sigma": 0.01, "directions": 1, "top": 1},
+    },
+    ("HalfCheetah-v5", "ars"): {
+        "agent": {"learning_rate": 0.02, "sigma": 0.03, "directions": 32, "top": 4}
+    },
 }

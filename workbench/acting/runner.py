@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from gymnasium.spaces import Box
@@ -88,7 +89,7 @@ class EpisodeRunner:
         env, episodes = SingleEnv(self.stepper, self._limit), []
         for seed in seeds:
             (episode,) = record(env, actor, seed, deterministic, task)
-            job = episode.outcome.job
+            episode, job = replace(episode, measures=self.stepper.measures), episode.outcome.job
             episodes.append(episode if job is None else episode.scored(self.score(job)))
         return episodes
 

@@ -3,6 +3,7 @@
 import copy
 import logging
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import gymnasium
@@ -51,6 +52,8 @@ class EnvStepper:
         self._has_time_limit = _has_time_limit(env)
         self._limit, self._warned_of_limit = math.inf, False
         self._outcome = Outcome()
+        # The latest value of each name in this episode's `info["measures"]`.
+        self.measures: dict[str, Any] = {}
 
     @classmethod
     def open(cls, builder: EnvBuilder, spaces: Spaces) -> Self:
@@ -64,7 +67,10 @@ class EnvStepper:
         result = self._reset_env(seed=seed, options=options)
         if not (isinstance(result, tuple) and len(result) == 2):
             raise RunError(f"The environment's reset gave {result!r:.80}, not (observation, info).")
-        observation, _ = result
+        observation, info = result
+        self.measures = {}
+        if isinstance(info, Mapping):
+            self._note_measures(info.get("measures"))
         if self._own_rewards:
             self._own_rewards.take_paid()
         return self._encode(observation)
@@ -82,6 +88,7 @@ class EnvStepper:
             ) from None
         outcome, reward = self._outcome, _as_reward(paid)
         outcome.length += 1
+        self._note_measures(info.get("measures"))
         if self._unseeded_before is not None and (ended or outcome.length == _SEEDING_CHECK_STEP):
             self._watch.check_own_generators(self.env, self._unseeded_before)
             self._unseeded_before = None
@@ -105,6 +112,10 @@ class EnvStepper:
 
     def close(self) -> None:
         close_with_warning(self.env.close)
+
+    def _note_measures(self, reported: Any) -> None:
+        if reported is not None and isinstance(reported, Mapping):
+            self.measures.update(reported)
 
     def _encode(self, observation: Any) -> Array:
         try:

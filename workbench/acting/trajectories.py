@@ -1,5 +1,6 @@
 """Trajectories as they grow, and whole episodes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -42,9 +43,11 @@ class Episode:
 
     trajectory: Trajectory
     outcome: Outcome
+    measures: Mapping[str, Any] = field(default_factory=dict)  # as reported, and so unchecked
 
     def scored(self, score: Score) -> "Episode":
         """This episode with its late rewards."""
         outcome = self.outcome.scored(score)
         rewards = self.trajectory.rewards + score.rewards
-        return Episode(replace(self.trajectory, rewards=rewards), outcome)
+        measures = {**self.measures, **score.measures}
+        return Episode(replace(self.trajectory, rewards=rewards), outcome, measures)

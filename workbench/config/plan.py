@@ -3,13 +3,14 @@
 import difflib
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
 from workbench.config.conversion import as_declared, to_settings, without_unset
 from workbench.config.files import to_toml
+from workbench.config.measures import with_ranges
 from workbench.config.schema import Config
 from workbench.config.settings import Settings, merged, nested
 from workbench.core.errors import UserError
@@ -18,6 +19,7 @@ from workbench.discovery.registry import Registry
 from workbench.interfaces.agent import Agent
 from workbench.interfaces.environment import Environment
 from workbench.interfaces.logger import Logger
+from workbench.interfaces.quality_diversity import QualityDiversityOptions
 
 Role = TypeVar("Role", Agent, Environment, Logger)
 _TABLES = ("env", "agent", "loggers")
@@ -94,10 +96,13 @@ def make_plan(given: Settings, registry: Registry) -> Plan:
         raise UserError("Say how many steps to train for, as in --budget 1e6.")
 
     config = host_config(settings)
-    agent = choose_agent(settings, registry)
+    agent, env = choose_agent(settings, registry), choose_env(settings, registry)
+    if isinstance(agent.options, QualityDiversityOptions):
+        measures = with_ranges(agent.options.measures, env.cls, env.name)
+        agent = replace(agent, options=agent.options.model_copy(update={"measures": measures}))
     return Plan(
         config=_filled_in(config, agent.cls),
-        env=choose_env(settings, registry),
+        env=env,
         eval_env=choose_env(settings, registry, config.eval.env),
         agent=agent,
         loggers=_choose_loggers(settings["loggers"], registry),

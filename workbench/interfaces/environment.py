@@ -1,7 +1,7 @@
 """The factory through which a plugin supplies Gymnasium environments, and its view of a run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
@@ -15,6 +15,7 @@ from workbench.discovery.registry import installed
 from workbench.interfaces.action_set import ActionSet
 from workbench.interfaces.agent import Actor
 from workbench.interfaces.export import SteerableExport
+from workbench.interfaces.measure import Measure
 from workbench.interfaces.policy import Policy
 
 if TYPE_CHECKING:
@@ -26,10 +27,14 @@ Env: TypeAlias = gymnasium.Env[Any, Any]
 
 @dataclass(frozen=True)
 class Score:
-    """The late rewards of an episode of T steps, and their named terms: floats of shape (T,)."""
+    """The late rewards of an episode of T steps, and their named terms: floats of shape (T,).
+
+    `measures` are those of the whole episode that only scoring finds.
+    """
 
     rewards: Array
     terms: Mapping[str, Array] = field(default_factory=dict)
+    measures: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,7 @@ class Environment(ABC):
     An environment that it makes may offer more than Gymnasium asks:
 
     - `info["reward_terms"]`, a dict of named numbers, which loggers sum over the episode;
+    - `info["measures"]`, named numbers for quality-diversity agents; each name's last one counts;
     - `scoring_job() -> State`, required with `late_rewards`, called when an episode has ended;
     - `get_state() -> State` and `set_state(state)`, called in mid-episode and after an episode's
       end. Without them a resume replays the episode's seed and actions.
@@ -94,6 +100,11 @@ class Environment(ABC):
     def score(self, job: State) -> Score:
         """With `late_rewards`: what to add to an episode's rewards. It depends on `job` alone."""
         raise NotImplementedError(f"{type(self).__name__} has late rewards but no score method")
+
+    @classmethod
+    def usual_measures(cls) -> Sequence[Measure]:
+        """The ranges of the measures that its episodes report. The first two are the default."""
+        return ()
 
     def sample_task(self, rng: np.random.Generator) -> Any:
         """A task for a meta agent. It reaches the environment as `reset(options={"task": ...})`."""

@@ -1,36 +1,29 @@
 """The evolution loop: ask for candidates, play them on the workers, and tell their returns."""
 
-import copy
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
-from typing import TypeAlias
 
 import numpy as np
 
-from workbench.acting.normalised_actor import NormalisedActor
-from workbench.acting.normalisers import Moments
-from workbench.acting.outcome import Outcome
-from workbench.acting.runner import EpisodeRunner
-from workbench.core.errors import EnvironmentLostError
+from workbench.core.errors import EnvironmentLostError, RunError
 from workbench.core.random_streams import draw_seed, random_stream
-from workbench.core.state import State
-from workbench.interfaces.agent import EvolutionAgent
+from workbench.core.state import Array
+from workbench.interfaces.agent import Candidate, EvolutionAgent
+from workbench.interfaces.quality_diversity import QualityDiversityAgent
+from workbench.loops.archiving import ArchiveKeeper
 from workbench.loops.base import Loop, LoopContext
-from workbench.loops.memory import check_fits
-
-# A candidate's episodes, and the moments of what it observed.
-_Trial: TypeAlias = tuple[list[Outcome], Moments | None]
+from workbench.loops.candidates import CandidatePlayer, Trial
+from workbench.loops.memory import check_fits, check_search_fits
 
 
-def _try_candidate(
-    runner: EpisodeRunner, actor: NormalisedActor, candidate: State, seeds: list[int]
-) -> _Trial:
-    actor = replace(actor, actor=copy.deepcopy(actor.actor))
-    actor.actor.load_state(candidate)
-    with runner.isolated():
-        episodes = runner.episodes(actor, seeds, deterministic=True)
-    seen = np.concatenate([episode.trajectory.observations[:-1] for episode in episodes])
-    return [episode.outcome for episode in episodes], actor.moments_of(seen)
+@dataclass(frozen=True)
+class Scores:
+    """How the P candidates of a generation did."""
+
+    returns: Array  # (P,): the environment's own
+    fitness: Array  # (P,): after the run's wrappers
+    measures: Array  # (P, M)
 
 
 class EvolutionLoop(Loop):
@@ -39,36 +32,72 @@ class EvolutionLoop(Loop):
     def __init__(self, context: LoopContext, agent: EvolutionAgent) -> None:
         self._context, self._agent = context, agent
         check_fits(agent.options.episodes, context.actor.spaces, "agent.episodes")
+        check_search_fits(agent)
+        self._keeper, self._measure_names = None, []
+        if isinstance(agent, QualityDiversityAgent):
+            self._keeper = ArchiveKeeper(agent, context.config.seed)
+            self._measure_names = agent.archive.names
+            context.stats.gauges.append(agent.archive.metrics)
+        self._player = CandidatePlayer(context.executor, self._measure_names)
 
     def advance(self) -> None:
-        context, stats = self._context, self._context.stats
-        # On common seeds, candidates differ by merit and not by luck.
-        rng = random_stream(context.config.seed, "generation", stats.updates)
-        seeds = [draw_seed(rng) for _ in range(self._agent.options.episodes)]
-        trials = self._try_generation(seeds)
-        for outcomes, moments in trials:
-            context.actor.update_normaliser(moments)
-            for outcome in outcomes:
-                stats.steps += outcome.length
-                stats.record_episode(outcome)
-        returns = np.array([fmean(outcome.total for outcome in outcomes) for outcomes, _ in trials])
-        metrics = {
-            "candidates/mean": float(returns.mean()),
-            "candidates/best": float(returns.max()),
-        }
-        fitness = np.array([fmean(each.fitness for each in outcomes) for outcomes, _ in trials])
-        stats.record_update(self._agent.tell(fitness, context.progress), metrics)
-
-    def _try_generation(self, seeds: list[int]) -> list[_Trial]:
-        context, generator = self._context, self._agent.context.rng.bit_generator
+        context, agent = self._context, self._agent
+        generator = agent.context.rng.bit_generator
         before_asking = generator.state
         try:
-            jobs = [
-                context.executor.submit(_try_candidate, context.actor, candidate, seeds)
-                for candidate in self._agent.ask()
-            ]
-            return [job.result() for job in jobs]
+            if not (candidates := list(agent.ask())):
+                raise RunError("The agent asked for a generation of no candidates.")
+            scores = self._score(candidates)
         except EnvironmentLostError:
             # The run is saved now, and its resume should draw this generation again.
             generator.state = before_asking
+            raise
+        own = {
+            "candidates/mean": float(scores.returns.mean()),
+            "candidates/best": float(scores.returns.max()),
+        }
+        if self._keeper:
+            metrics = self._keeper.tell(
+                candidates, scores.fitness, scores.measures, context.progress
+            )
+        else:
+            metrics = agent.tell(scores.fitness, context.progress)
+        context.stats.record_update(metrics, own)
+
+    def _score(self, candidates: Sequence[Candidate]) -> Scores:
+        stats = self._context.stats
+        trials = self._play_for_archive(candidates) if self._keeper else self._play(candidates)
+        for trial in trials:
+            for outcome in trial.outcomes:
+                stats.steps += outcome.length
+                stats.record_episode(outcome)
+        trials = trials[-len(candidates) :]
+        return Scores(
+            np.array([fmean(each.total for each in trial.outcomes) for trial in trials]),
+            np.array([fmean(each.fitness for each in trial.outcomes) for trial in trials]),
+            np.array([trial.measures for trial in trials]),
+        )
+
+    def _play(self, candidates: Sequence[Candidate]) -> list[Trial]:
+        context = self._context
+        # On common seeds, candidates differ by merit and not by luck.
+        rng = random_stream(context.config.seed, "generation", context.stats.updates)
+        seeds = [draw_seed(rng) for _ in range(self._agent.options.episodes)]
+        trials = self._player.play(context.actor, candidates, seeds)
+        for trial in trials:
+            context.actor.update_normaliser(trial.moments)
+        return trials
+
+    def _play_for_archive(self, candidates: Sequence[Candidate]) -> list[Trial]:
+        """An elite's score holds only while the seeds and the normaliser stay as they were.
+
+        So a normaliser is fitted once, on a rehearsal of the first generation.
+        """
+        assert self._keeper
+        actor, before = self._context.actor, self._context.actor.normaliser
+        rehearsal = self._play(candidates) if before and not before.moments.count else []
+        try:
+            return rehearsal + self._player.play(actor, candidates, self._keeper.seeds)
+        except EnvironmentLostError:
+            actor.normaliser = before
             raise

@@ -5,6 +5,9 @@ import psutil
 
 from workbench.acting.spaces import Spaces
 from workbench.core.errors import UserError
+from workbench.interfaces.agent import EvolutionAgent
+from workbench.interfaces.layout import ParameterLayout
+from workbench.interfaces.quality_diversity import QualityDiversityAgent
 
 # A low estimate of a network's hidden units. Each has an activation and a gradient for each row.
 _LEAST_UNITS = 64
@@ -19,16 +22,33 @@ def check_fits(rows: int, spaces: Spaces, setting: str, options: object = None) 
     units = sum(n for n in hidden if isinstance(n, int)) if isinstance(hidden, list) else 0
     numbers = 2 * int(np.prod(spaces.observations.shape)) + int(np.prod(spaces.actions.shape))
     needed = 4 * rows * (numbers + 2 * max(units, _LEAST_UNITS))
-    if needed > psutil.virtual_memory().total or not _can_allocate(needed):
+    if not _fits(needed):
         raise UserError(
             f"{rows:,} transitions at once need at least {needed / 2**30:,.1f} GB, which does not "
             f"fit in memory. Lower {setting}."
         )
 
 
-def _can_allocate(size: int) -> bool:
-    """Finds a limit that is set on the process. The pages are never touched."""
+def check_search_fits(agent: EvolutionAgent) -> None:
+    """Raise a `UserError` if the agent's population, or its archive when full, cannot fit."""
+    needs = dict(agent.memory_needs())
+    if isinstance(agent, QualityDiversityAgent):
+        archive, layout = agent.archive, ParameterLayout(agent.actor.state())
+        elite = layout.size * layout.dtype.itemsize + 8 * (len(archive.names) + 2)
+        # Twice, since it is copied as it grows.
+        needs["the cells of agent.measures"] = 2 * archive.size * elite
+    if not _fits(needed := sum(needs.values())):
+        raise UserError(
+            f"The search needs {needed / 2**30:,.1f} GB, which does not fit in memory. "
+            f"Lower {max(needs, key=needs.__getitem__)}, or search fewer parameters."
+        )
+
+
+def _fits(size: int) -> bool:
+    if size > psutil.virtual_memory().total:
+        return False
     try:
+        # Finds a limit that is set on the process. The pages are never touched.
         np.empty(size, np.uint8)
     except MemoryError:
         return False

@@ -3,6 +3,7 @@
 import math
 import time
 from collections import deque
+from collections.abc import Callable
 from statistics import fmean
 
 from workbench.acting.outcome import Outcome, term_means
@@ -21,6 +22,8 @@ class RunStats:
     def __init__(self, window: int) -> None:
         self.steps = self.updates = self.episodes = 0
         self.loggers: dict[str, Logger] = {}
+        # Each gives metrics that are logged as they stand, and not as a mean over updates.
+        self.gauges: list[Callable[[], Metrics]] = []
         self._recent: deque[Outcome] = deque(maxlen=window)
         self._window_return: float | None = None
         self._sums: dict[str, list[float]] = {}  # a total and a count for each metric
@@ -95,7 +98,10 @@ class RunStats:
             metrics["recent_return"] = recent
         metrics |= {name: total / count for name, (total, count) in self._sums.items()}
         self._sums = {}
-        self.emit(Trained(self.steps, self.time, metrics))
+        self.emit(Trained(self.steps, self.time, metrics | self.read_gauges()))
+
+    def read_gauges(self) -> Metrics:
+        return {name: value for gauge in self.gauges for name, value in gauge().items()}
 
     def beat(self) -> None:
         self.emit(Heartbeat(self.steps, self.time, self.recent_return, term_means(self._recent)))

@@ -8,6 +8,7 @@ from pathlib import Path
 from workbench.config.values import fingerprint
 from workbench.core.checksum import sha256
 from workbench.core.state import State
+from workbench.interfaces.quality_diversity import QualityDiversityAgent
 from workbench.runtime.assembly import Assembly
 from workbench.storage.atomic import FileInUseError
 from workbench.storage.checkpoint import Checkpoint, Summary
@@ -50,6 +51,8 @@ class Checkpointer:
     def restore(self, checkpoint: Checkpoint) -> None:
         context, training = self._context, checkpoint.training or {}
         context.actor.load_state(checkpoint.policy)
+        if isinstance(context.agent, QualityDiversityAgent):
+            context.agent.archive.load_state(checkpoint.archive or {})
         context.agent.load_state(training["agent"])
         context.agent.context.rng.bit_generator.state = training["agent_rng"]
         context.stats.load_state(training["ledger"])
@@ -115,12 +118,14 @@ class Checkpointer:
             eval_return=self.schedule.eval_return,
             best_return=self.schedule.best_return,
             policy_sha256=sha256(policy),
-            policy_metrics=self.schedule.policy_metrics,
+            policy_metrics=self.schedule.policy_metrics | stats.read_gauges(),
             outputs=self._outputs(),
             forked_from=origin.model_dump(mode="json") if origin else None,
         )
         assets = self._context.runner.env_builder.factory.assets()
-        return Checkpoint(summary, plan.settings(), actor.spaces.state(), policy, assets)
+        agent, spaces = self._context.agent, actor.spaces.state()
+        archive = agent.archive.state() if isinstance(agent, QualityDiversityAgent) else None
+        return Checkpoint(summary, plan.settings(), spaces, policy, assets, archive=archive)
 
     def _outputs(self) -> dict[str, str]:
         root = self._folder.path

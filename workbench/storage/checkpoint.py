@@ -18,7 +18,8 @@ from workbench.storage.hdf5 import DamagedFileError, open_state, read_state, wri
 from workbench.storage.run_folder import RunFolder
 
 _KIND = "checkpoint"
-_LIBRARIES = ("rl-workbench", "numpy", "torch", "gymnasium", "numba", "cma")
+_OPTIONAL = ("training", "archive")
+_LIBRARIES = ("rl-workbench", "numpy", "torch", "gymnasium", "numba", "cma", "ribs")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Summary:
     best_return: float | None = None
     policy_sha256: str | None = None
     outputs: dict[str, str] = field(default_factory=dict)  # relative to the run folder
-    # From `Environment.policy_metrics`, at the latest evaluation.
+    # From `Environment.policy_metrics`, at the latest evaluation, and an archive's figures.
     policy_metrics: dict[str, float] = field(default_factory=dict)
     forked_from: Settings | None = None  # the source's path, steps and policy_sha256
 
@@ -56,6 +57,7 @@ class Checkpoint:
     policy: State
     assets: State
     training: State | None = None  # in last.h5 alone
+    archive: State | None = None  # of a quality-diversity agent
 
     def write(self, path: Path) -> None:
         # Files are shared, and a run's own location is no part of it.
@@ -86,14 +88,16 @@ class Checkpoint:
     @classmethod
     def _from_state(cls, state: State, file: Path, path: Path) -> "Checkpoint":
         with reporting_damage(file):
-            parts = {each.name: state[each.name] for each in fields(cls) if each.name != "training"}
+            parts = {
+                each.name: state[each.name] for each in fields(cls) if each.name not in _OPTIONAL
+            }
             if not all(isinstance(part, dict) for part in parts.values()):
                 raise ValueError("a part is missing")
             parts["summary"] = Summary(**state["summary"], path=str(path))
             parts["config"] = decoded(state["config"])
             if parts["summary"].policy_sha256 != sha256(state["policy"]):
                 raise ValueError("its policy does not match its checksum")
-            return cls(**parts, training=state.get("training"))
+            return cls(**parts, **{name: state.get(name) for name in _OPTIONAL})
 
 
 @contextmanager

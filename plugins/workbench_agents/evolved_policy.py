@@ -1,0 +1,99 @@
+"""The policies that the evolutionary agents search over, and the memory that a search takes."""
+
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from workbench import Actor, AgentContext, Array, EvolutionOptions, State, UserError
+from workbench_agents.actors import NetworkActor
+from workbench_agents.networks import Width
+from workbench_agents.networks.mlp import Mlp, named_layers
+
+if TYPE_CHECKING:
+    import torch
+
+FULL_COVARIANCE = "the covariance's size with agent.diagonal=true"
+# What the host keeps of a candidate while its generation is played.
+TRIAL_BYTES = 2000
+
+
+class PolicyOptions(EvolutionOptions):
+    """The form of an evolved policy."""
+
+    hidden: list[Width] = Field(
+        [], description="Hidden layer sizes, with tanh; [] is a linear policy."
+    )
+    constant_action: bool = Field(
+        False, description="Evolve one action vector, which ignores the observation."
+    )
+
+
+class MlpActor(NetworkActor):
+    """A deterministic MLP, whose weights are the vector `values`."""
+
+    network: Mlp
+
+    @property
+    def values(self) -> Array:
+        values: Array = self.network.values
+        return values
+
+    def state_of(self, values: Array) -> State:
+        return named_layers(values.astype(np.float32), self.network.sizes)
+
+
+class ConstantActor(Actor):
+    """Always takes the action `values`, or if discrete, the one with the highest of them."""
+
+    def __init__(self, size: int, discrete: bool) -> None:
+        # In double precision, since `workbench.optimize` searches this very vector.
+        self.values, self._discrete = np.zeros(size), discrete
+
+    def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
+        outputs = np.tile(self.values, (len(observations), 1))
+        return np.asarray(outputs.argmax(1)) if self._discrete else outputs
+
+    def state_of(self, values: Array) -> State:
+        return {"action": values}
+
+    def state(self) -> State:
+        return self.state_of(self.values)
+
+    def load_state(self, state: State) -> None:
+        self.values[:] = state["action"]
+
+    def to_torch(self) -> "torch.nn.Module":
+        import torch
+
+        action, discrete = torch.tensor(self.values, dtype=torch.float32), self._discrete
+
+        class Constant(torch.nn.Module):
+            def forward(self, observations: torch.Tensor) -> Any:
+                outputs = 0 * observations.flatten(1)[:, :1] + action
+                return outputs.argmax(1) if discrete else outputs
+
+        return Constant()
+
+
+EvolvedActor: TypeAlias = MlpActor | ConstantActor
+
+
+def make_actor(options: PolicyOptions, context: AgentContext) -> EvolvedActor:
+    """A policy whose outputs start at zero."""
+    if options.constant_action:
+        if options.hidden:
+            raise UserError("A constant action has no network, so leave agent.hidden empty.")
+        return ConstantActor(context.action_size, context.discrete)
+    sizes = [context.observation_size, *options.hidden, context.action_size]
+    return MlpActor(Mlp(sizes, "tanh", context.rng, gain=0), context.discrete)
+
+
+def population_bytes(population: int, parameters: int) -> int:
+    """For candidates that travel whole: the samples in float64, their noise, and the states."""
+    return population * (20 * parameters + TRIAL_BYTES)
+
+
+def covariance_bytes(parameters: int) -> int:
+    """For a full covariance matrix, its eigenvectors and its inverse square root."""
+    return 3 * 8 * parameters**2

@@ -1,0 +1,198 @@
+"""A quality-diversity archive: the best solution found in each cell of a grid over measures."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from workbench.core.errors import UserError, did_you_mean
+from workbench.core.state import Array, State
+from workbench.interfaces.measure import USUAL_CELLS, Measure
+
+if TYPE_CHECKING:
+    import pandas
+    from matplotlib.figure import Figure
+
+# A cell's number, "best", or measures as {"x": 0.5} or "x=0.5,y=-1", for the nearest elite.
+EliteChoice: TypeAlias = int | str | Mapping[str, float]
+
+MAX_CELLS = 2**62
+# In cells. Rounding must not drop a value that lies on a cell's lower edge into the cell below.
+_EDGE_TOLERANCE = 1e-9
+_ARRAYS = ("cells", "objectives", "measures", "solutions")
+
+
+class Archive:
+    """A grid of this `shape` over the measures `names`, from `lows` to `highs`, with E elites.
+
+    The elites are rows of `cells` (E,), `objectives` (E,), `measures` (E, M) and `solutions`
+    (E, parameters), in the order of their cells. Cells are numbered as by `np.ravel_multi_index`.
+    A solution is an actor's state, flattened by `ParameterLayout`. `seeds` are those of the
+    episodes on which every elite was scored.
+    """
+
+    def __init__(self, measures: Sequence[Measure], offset: float = 0.0) -> None:
+        self.names = [each.name for each in measures]
+        self.lows = np.array([each.low for each in measures], np.float64)
+        self.highs = np.array([each.high for each in measures], np.float64)
+        self.shape = tuple(each.cells or USUAL_CELLS for each in measures)
+        if not (self.names and (self.lows < self.highs).all()):
+            raise UserError("An archive needs at least one measure, and a range for each.")
+        if self.size > MAX_CELLS:
+            raise UserError("The archive has too many cells. Lower those of agent.measures.")
+        self.offset = offset
+        self.seeds: list[int] = []
+        self.cells: Array = np.empty(0, np.int64)
+        self.objectives: Array = np.empty(0)
+        self.measures: Array = np.empty((0, len(self.names)))
+        self.solutions: Array = np.empty((0, 0))
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def size(self) -> int:
+        """The number of cells, filled or not."""
+        return math.prod(self.shape)
+
+    @property
+    def coverage(self) -> float:
+        """The share of cells that are filled."""
+        return len(self) / self.size
+
+    @property
+    def qd_score(self) -> float:
+        """The sum of the elites' objectives, less `offset` for each."""
+        return float(np.sum(self.objectives - self.offset))
+
+    def cells_of(self, measures: Array) -> Array:
+        """The cells (B,) of measures (B, M). A value outside its range counts as the nearer end."""
+        shares = (np.clip(measures, self.lows, self.highs) - self.lows) / (self.highs - self.lows)
+        places = (shares * self.shape + _EDGE_TOLERANCE).astype(np.int64)
+        return np.asarray(np.ravel_multi_index(tuple(places.T), self.shape, mode="clip"))
+
+    def add(self, solutions: Array, objectives: Array, measures: Array) -> None:
+        """Keep each of a batch that is the first in its cell, or better than the elite there."""
+        cells = self.cells_of(measures)
+        order = np.lexsort((-objectives, cells))
+        best = order[np.unique(cells[order], return_index=True)[1]]
+        if not len(self):
+            self.solutions = np.empty((0, solutions.shape[1]), solutions.dtype)
+        rows = np.searchsorted(self.cells, cells[best])
+        is_filled = np.append(self.cells, -1)[rows] == cells[best]
+        is_better = is_filled & (objectives[best] > np.append(self.objectives, 0)[rows])
+        for name, batch in zip(_ARRAYS, (cells, objectives, measures, solutions), strict=True):
+            own = getattr(self, name)
+            own[rows[is_better]] = batch[best[is_better]]
+            if not is_filled.all():
+                setattr(self, name, np.insert(own, rows[~is_filled], batch[best[~is_filled]], 0))
+
+    def find(self, elite: EliteChoice) -> int:
+        """The row of an elite: by its cell, as "best", or as the nearest to named measures."""
+        if not len(self):
+            raise UserError("The archive is still empty.")
+        if isinstance(elite, Mapping):
+            return self._nearest(elite)
+        text = str(elite).strip()
+        if text == "best":
+            return int(self.objectives.argmax())
+        if "=" in text:
+            pairs = (each.rpartition("=") for each in text.split(","))
+            return self._nearest({name.strip(): value for name, _, value in pairs})
+        if not text.isdecimal():
+            raise UserError(
+                f"Name an elite by its cell's number, as best, or as {self.names[0]}=VALUE, "
+                f"not {text!r:.80}."
+            )
+        rows = np.flatnonzero(self.cells == int(text[:30]))
+        if not len(rows):
+            raise UserError(
+                f"Cell {text:.30} holds no elite. `workbench archive --csv` lists those that do, "
+                f"and {self.names[0]}=VALUE names the nearest."
+            )
+        return int(rows[0])
+
+    def _nearest(self, wanted: Mapping[str, object]) -> int:
+        distances = np.zeros(len(self))
+        for name, given in wanted.items():
+            if name not in self.names:
+                hint = did_you_mean(str(name), self.names)
+                raise UserError(f"The archive has no measure '{name}'. {hint}")
+            try:
+                value = float(str(given))
+            except ValueError:
+                value = math.nan
+            if not math.isfinite(value):
+                raise UserError(f"The measure '{name}' takes a number, not {given!r:.80}.")
+            axis = self.names.index(name)
+            in_cells = self.shape[axis] / (self.highs[axis] - self.lows[axis])
+            distances += ((self.measures[:, axis] - value) * in_cells) ** 2
+        return int(np.lexsort((-self.objectives, distances))[0])
+
+    def to_frame(self, solutions: bool = False) -> "pandas.DataFrame":
+        """A row for each elite, indexed by `cell`: `objective`, and each measure by its name.
+
+        With `solutions`, also `solution_0`, `solution_1` and so on.
+        """
+        import pandas
+
+        columns, parts = ["objective", *self.names], [self.objectives[:, None], self.measures]
+        if solutions:
+            columns += [f"solution_{index}" for index in range(self.solutions.shape[1])]
+            parts.append(self.solutions)
+        return pandas.DataFrame(np.hstack(parts), pandas.Index(self.cells, name="cell"), columns)
+
+    def plot(self, path: str | Path | None = None, axes: Sequence[str] = ()) -> "Figure":
+        """A heat map of the objectives, also written to `path` as .png, .pdf or .svg.
+
+        `axes` names two measures, by default the first. A cell shows its best over the others.
+        """
+        from workbench.interfaces.heat_map import heat_map
+
+        axes = list(axes or self.names[:2])
+        for name in axes:
+            if name not in self.names:
+                hint = did_you_mean(name, self.names)
+                raise UserError(f"The archive has no measure '{name}'. {hint}")
+        if len(axes) > 2 or len(set(axes)) < len(axes):
+            raise UserError("A plot has one measure, or two that differ.")
+        shown = [self.names.index(name) for name in axes]
+        places = np.array(np.unravel_index(self.cells, self.shape))[shown]
+        grid = [(self.names[i], self.lows[i], self.highs[i], self.shape[i]) for i in shown]
+        title = f"{len(self):,} elites, coverage {self.coverage:.1%}, QD score {self.qd_score:,.1f}"
+        return heat_map(grid, places, self.objectives, title, path)
+
+    def metrics(self) -> dict[str, float]:
+        """What runs log of it."""
+        figures = {"elites": len(self), "coverage": self.coverage, "qd_score": self.qd_score}
+        if len(self):
+            figures["best"] = float(self.objectives.max())
+        return {f"archive/{name}": value for name, value in figures.items()}
+
+    def state(self) -> State:
+        axes = zip(self.names, self.lows.tolist(), self.highs.tolist(), self.shape, strict=True)
+        state = {"axes": list(map(list, axes)), "offset": self.offset, "seeds": self.seeds}
+        return state | {name: getattr(self, name) for name in _ARRAYS}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Archive":
+        archive = cls(list(map(Measure.model_validate, state["axes"])), float(state["offset"]))
+        archive.load_state(state)
+        return archive
+
+    def load_state(self, state: State) -> None:
+        """Take the elites of an archive with the same grid."""
+        if state["axes"] != self.state()["axes"]:
+            raise UserError("agent.measures cannot change, since the archive has other cells.")
+        cells, objectives, measures, solutions = arrays = [np.asarray(state[n]) for n in _ARRAYS]
+        if not (
+            objectives.shape == cells.shape == solutions.shape[:-1] == (len(measures),)
+            and measures.shape[1:] == (len(self.names),)
+            and all(np.isfinite(each).all() for each in arrays)
+            and np.array_equal(cells, np.unique(self.cells_of(measures)))
+        ):
+            raise ValueError("the arrays of its archive do not fit together")
+        self.cells, self.objectives, self.measures, self.solutions = arrays
+        self.seeds = [int(seed) for seed in state["seeds"]]

@@ -1,0 +1,58 @@
+"""An actor's state as one vector, and back."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from workbench.core.state import Array, State
+
+
+class ParameterLayout:
+    """Lays the numbers of states like `template` in a row, in the order of their keys.
+
+    A row has `size` numbers of `dtype`, which is float32 unless the state needs more.
+    """
+
+    def __init__(self, template: State) -> None:
+        self._template = template
+        numbers = [np.asarray(each) for each in _numbers(template)]
+        self.size = sum(each.size for each in numbers)
+        self.dtype = np.result_type(np.float32, *(each.dtype for each in numbers))
+
+    def flatten(self, state: State) -> Array:
+        """A new vector of shape (size,)."""
+        parts = [np.ravel(each) for each in _numbers(state)]
+        return np.concatenate(parts or [[]], dtype=self.dtype)
+
+    def unflatten(self, vector: Array) -> State:
+        """A state with the template's shapes and types. Its arrays may be views of the vector."""
+        if vector.shape != (self.size,):
+            raise ValueError(f"the actor has {self.size} parameters, and not {vector.shape}")
+        return _filled(self._template, vector)[0]
+
+
+_NUMERIC = (np.ndarray, np.generic, float, int)
+
+
+def _numbers(state: State) -> Iterator[Any]:
+    for key in sorted(state):
+        if isinstance(value := state[key], _NUMERIC):
+            yield value
+        elif isinstance(value, dict):
+            yield from _numbers(value)
+
+
+def _filled(template: State, vector: Array) -> tuple[State, Array]:
+    """The template with the vector's first numbers, and the numbers left over."""
+    state = {}
+    for key in sorted(template):
+        if isinstance(value := template[key], np.ndarray):
+            value = vector[: value.size].reshape(value.shape).astype(value.dtype, copy=False)
+            vector = vector[value.size :]
+        elif isinstance(value, _NUMERIC):
+            value, vector = type(value)(vector[0]), vector[1:]
+        elif isinstance(value, dict):
+            value, vector = _filled(value, vector)
+        state[key] = value
+    return state, vector

@@ -1,0 +1,50 @@
+"""The kind of evolutionary agent that fills an archive with differing solutions."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+from pydantic import Field
+
+from workbench.core.options import Count
+from workbench.core.state import Array
+from workbench.interfaces.agent import AgentContext, EvolutionAgent, EvolutionOptions, Metrics
+from workbench.interfaces.archive import Archive
+from workbench.interfaces.measure import Measure
+
+
+class QualityDiversityOptions(EvolutionOptions):
+    """The options of every quality-diversity agent, which the host's loop reads."""
+
+    measures: list[Measure] = Field(
+        [],
+        max_length=16,
+        description="The archive's axes, each NAME or [NAME, LOW, HIGH, CELLS]; [] is the "
+        "environment's first two.",
+    )
+    qd_offset: float = Field(
+        0.0, description="QD score offset: subtracted from each objective, so below them all."
+    )
+    episode_seed: Count | None = Field(
+        None, description="Seed of every candidate's first episode; unset, from the run's seed."
+    )
+
+
+class QualityDiversityAgent(EvolutionAgent):
+    """An evolutionary agent that is told its candidates' measures too.
+
+    The host adds each generation to `archive`, saves that in every checkpoint, and makes the best
+    elite the actor. The agent may read it, as when it draws parents.
+    """
+
+    Options: ClassVar[type[QualityDiversityOptions]] = QualityDiversityOptions
+
+    def __init__(self, options: QualityDiversityOptions, context: AgentContext) -> None:
+        super().__init__(options, context)
+        self.archive = Archive(options.measures, options.qd_offset)
+
+    @abstractmethod
+    def tell_with_measures(self, returns: Array, measures: Array, progress: float) -> Metrics:
+        """Take mean returns (population,) and measures (population, M), already in `archive`."""
+
+    def tell(self, returns: Array, progress: float) -> Metrics:
+        raise TypeError("a quality-diversity agent needs measures: call tell_with_measures")

@@ -1,0 +1,79 @@
+"""Playing a generation's candidates on the workers."""
+
+import copy
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workbench.acting.measures import measures_of
+from workbench.acting.normalised_actor import NormalisedActor
+from workbench.acting.normalisers import Moments
+from workbench.acting.outcome import Outcome
+from workbench.acting.runner import EpisodeRunner
+from workbench.core.state import Array, State
+from workbench.interfaces.agent import Actor, Candidate
+from workbench.workers.executors import Executor
+
+# Quick candidates share a job, and so one copy of the actor and one round trip.
+_JOB_SECONDS = 0.02
+_FEWEST_JOBS = 16
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A candidate's episodes: their totals, mean measures (M,) and the observations' moments."""
+
+    outcomes: list[Outcome]
+    measures: Array
+    moments: Moments | None
+    seconds: float
+
+
+def state_of(candidate: Candidate, actor: Actor) -> State:
+    return candidate(actor.state()) if callable(candidate) else candidate
+
+
+class CandidatePlayer:
+    """Shares candidates out as jobs. How they are grouped changes no result."""
+
+    def __init__(self, executor: Executor, measure_names: Sequence[str] = ()) -> None:
+        self._executor, self._names = executor, list(measure_names)
+        self._longest_trial = _JOB_SECONDS
+
+    def play(
+        self, actor: NormalisedActor, candidates: Sequence[Candidate], seeds: list[int]
+    ) -> list[Trial]:
+        fitting = int(_JOB_SECONDS / max(self._longest_trial, 1e-6))
+        size = max(1, min(fitting, len(candidates) // _FEWEST_JOBS))
+        groups = (candidates[first : first + size] for first in range(0, len(candidates), size))
+        jobs = [self._executor.submit(_play, actor, each, seeds, self._names) for each in groups]
+        trials = [trial for job in jobs for trial in job.result()]
+        self._longest_trial = max(trial.seconds for trial in trials)
+        return trials
+
+
+def _play(
+    runner: EpisodeRunner,
+    actor: NormalisedActor,
+    candidates: Sequence[Candidate],
+    seeds: list[int],
+    names: list[str],
+) -> list[Trial]:
+    trials = []
+    for candidate in candidates:
+        started = time.perf_counter()
+        player = replace(actor, actor=copy.deepcopy(actor.actor))
+        player.actor.load_state(state_of(candidate, player.actor))
+        with runner.isolated():
+            episodes = runner.episodes(player, seeds, deterministic=True)
+        seen = np.concatenate([episode.trajectory.observations[:-1] for episode in episodes])
+        trial = Trial(
+            [episode.outcome for episode in episodes],
+            np.mean([measures_of(episode, names) for episode in episodes], axis=0),
+            actor.moments_of(seen),
+            time.perf_counter() - started,
+        )
+        trials.append(trial)
+    return trials
