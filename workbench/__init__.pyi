@@ -67,11 +67,14 @@ from .interfaces.measure import Measure as Measure
 from .interfaces.policy import Policy as Policy
 from .interfaces.quality_diversity import QualityDiversityAgent as QualityDiversityAgent
 from .interfaces.quality_diversity import QualityDiversityOptions as QualityDiversityOptions
+from .runtime.elites import load_archive as load_archive
 from .runtime.exporting import export as export
 from .runtime.forking import fork as fork
 from .runtime.loading import evaluate as evaluate
 from .runtime.loading import load_policy as load_policy
 from .runtime.loading import load_run as load_run
+from .runtime.optimizing import Optimum as Optimum
+from .runtime.optimizing import optimize as optimize
 from .runtime.signals import Interrupted as Interrupted
 from .runtime.standalone import make_env as make_env
 from .runtime.training import resume as resume

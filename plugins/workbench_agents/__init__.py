@@ -16,6 +16,14 @@ def register_agents(register: Register) -> None:
     register("cmaes", f"{__name__}.cmaes:CMAES", help="Evolves a policy's weights with CMA-ES.")
     register("ars", f"{__name__}.ars:ARS", help="Augmented random search.")
     register("openes", f"{__name__}.openes:OpenES", help="OpenAI's evolution strategy.")
+    register(
+        "map-elites",
+        f"{__name__}.map_elites:MapElites",
+        help="Quality-diversity, by mutating elites.",
+    )
+    register(
+        "cma-mae", f"{__name__}.cma_mae:CMAMAE", help="Quality-diversity, with CMA-ES emitters."
+    )
     register("maml", f"{__name__}.maml:MAML", help="Model-agnostic meta-learning, with TRPO.")
     register(
         "random", f"{__name__}.random_agent:Random", help="Uniformly random actions, as a baseline."

@@ -9,6 +9,7 @@ from workbench import AgentContext, Array, Count, EvolutionAgent, Metrics, State
 from workbench_agents.cma_search import CMASearch, default_population
 from workbench_agents.evolved_policy import (
     FULL_COVARIANCE,
+    MAX_WEIGHTS_FOR_FULL,
     EvolvedActor,
     PolicyOptions,
     covariance_bytes,
@@ -16,8 +17,6 @@ from workbench_agents.evolved_policy import (
     population_bytes,
 )
 
-# A full covariance costs the cube of this a generation, and the square in generations to learn.
-MAX_WEIGHTS_FOR_FULL = 200
 _MAX_DOUBLINGS = 3
 _STD_RANGE = (1e-6, 1e3)  # as multiples of the initial σ
 

@@ -13,6 +13,8 @@ from workbench_agents.networks.mlp import Mlp, named_layers
 if TYPE_CHECKING:
     import torch
 
+# A full covariance costs the cube of this a generation, and the square in generations to learn.
+MAX_WEIGHTS_FOR_FULL = 200
 FULL_COVARIANCE = "the covariance's size with agent.diagonal=true"
 # What the host keeps of a candidate while its generation is played.
 TRIAL_BYTES = 2000

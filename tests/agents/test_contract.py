@@ -30,6 +30,10 @@ CASES = {
         4000,
     ),
     "cmaes": ("cmaes", {}, 2000),
+    "ars": ("ars", {"agent.learning_rate": 0.2, "agent.sigma": 0.2}, 2000),
+    "openes": ("openes", {"agent.population": 16, "agent.learning_rate": 0.15}, 2000),
+    "map-elites": ("map-elites", {"agent.population": 20}, 2000),
+    "cma-mae": ("cma-mae", {"agent.emitters": 2, "agent.batch_size": 8}, 2000),
     "maml": ("maml", {"agent.tasks": 2, "agent.episodes": 5, "agent.hidden": [8]}, 6000),
 }
 

@@ -65,16 +65,25 @@ def measure(
             _trial(runner, agent, actor, seed, episode, steps)
             for episode in range(config.eval.episodes)
         ]
-    outcomes = [trial[trained] for trial in trials]
-    returns = [outcome.total for outcome in outcomes]
     by_step = [fmean(outcome.total for outcome in each) for each in zip(*trials, strict=True)]
+    return _summarised([trial[trained] for trial in trials], by_step if trained else None)
+
+
+def measure_on_seeds(runner: EpisodeRunner, actor: NormalisedActor, seeds: list[int]) -> Evaluation:
+    deterministic = not runner.env_builder.config.eval.sample
+    with runner.isolated():
+        return _summarised([runner.outcome(actor, seed, deterministic, None) for seed in seeds])
+
+
+def _summarised(outcomes: list[Outcome], adaptation: list[float] | None = None) -> Evaluation:
+    returns = [outcome.total for outcome in outcomes]
     return Evaluation(
         mean_return=fmean(returns),
         std_return=pstdev(returns),
         returns=returns,
         mean_length=fmean(outcome.length for outcome in outcomes),
         terms=term_means(outcomes),
-        adaptation=by_step if trained else None,
+        adaptation=adaptation,
     )
 
 

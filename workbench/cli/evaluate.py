@@ -13,6 +13,7 @@ from workbench.cli import shared
 @click.option("--sample", is_flag=True, help="Use the stochastic policy, not the deterministic.")
 @click.option("--video", metavar="FILE", help="Also record an episode, as .gif or .mp4.")
 @click.option("--env", metavar="ENV", help="Another environment, or the run's own named again.")
+@shared.elite_flag
 @shared.set_flag
 @shared.trust_flag
 @shared.json_flag

@@ -17,6 +17,7 @@ from workbench.cli import shared
 @click.option(
     "--steerable", is_flag=True, help="Add the environment's inputs for noise and controls."
 )
+@shared.elite_flag
 @shared.trust_flag
 @shared.json_flag
 def command(path: str, out: str, as_json: bool, **flags: Any) -> None:

@@ -11,6 +11,7 @@ from typing import NoReturn
 import click
 
 from workbench.cli import (
+    archive,
     compare,
     evaluate,
     export,
@@ -28,7 +29,20 @@ from workbench.core.streams import surviving_closed_pipes
 from workbench.discovery.registry import installed
 
 _TRACEBACK_VARIABLE = "WORKBENCH_TRACEBACK"
-_BUILT_IN = (run, resume, fork, inspect, evaluate, export, sweep, tune, compare, listing, info)
+_BUILT_IN = (
+    run,
+    resume,
+    fork,
+    inspect,
+    evaluate,
+    export,
+    archive,
+    sweep,
+    tune,
+    compare,
+    listing,
+    info,
+)
 
 
 class _WithPlugins(click.Group):

@@ -26,6 +26,9 @@ set_flag = click.option(
 trust_flag = click.option(
     "--trust", is_flag=True, help="Use the modules, files, URLs and commands that the run names."
 )
+elite_flag = click.option(
+    "--elite", metavar="CELL", help="An elite of the archive: its cell, or the nearest to x=1,y=2."
+)
 executor_flag = click.option(
     "--executor", metavar="NAME", help="Where jobs run: local or ray.  [default: local]"
 )

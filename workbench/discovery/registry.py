@@ -15,6 +15,8 @@ from workbench.core.errors import UserError, describe, did_you_mean
 from workbench.discovery import hookspecs
 
 DISTRIBUTION = "rl-workbench"
+# What a run of `workbench.optimize` has as the name of its environment.
+FUNCTION_NAME = "script:<function>"
 DISABLE_VARIABLE = "WORKBENCH_DISABLE"
 KINDS = ("envs", "agents", "loggers", "commands")
 
@@ -86,6 +88,11 @@ class Registry:
         known = self.of_kind(kind)
         if name in known:
             return known[name]
+        if name == FUNCTION_NAME:
+            raise UserError(
+                "This run searched a script's function, and has no policy. To go on with it or get "
+                "its solution, call workbench.optimize again with the same out, and resume=True."
+            )
         if name.startswith("script:"):
             raise UserError(
                 f"'{name}' came from a script, so only a script can use this run: pass the same "

@@ -4,6 +4,7 @@ from workbench.core.errors import UserError
 from workbench.interfaces.agent import EvolutionAgent, MetaAgent, OffPolicyAgent, OnPolicyAgent
 from workbench.loops.base import Loop, LoopContext
 from workbench.loops.evolution import EvolutionLoop
+from workbench.loops.function import FunctionLoop, Objective
 from workbench.loops.meta import MetaLoop
 from workbench.loops.off_policy import OffPolicyLoop
 from workbench.loops.on_policy import OnPolicyLoop
@@ -23,11 +24,14 @@ def make_loop(context: LoopContext) -> Loop:
 
 
 def _loop_for_agent(context: LoopContext) -> Loop:
+    factory = context.runner.env_builder.factory
     match context.agent:
         case OffPolicyAgent():
             return OffPolicyLoop(context, context.agent)
         case OnPolicyAgent():
             return OnPolicyLoop(context, context.agent)
+        case EvolutionAgent() if isinstance(factory, Objective):
+            return FunctionLoop(context, context.agent, factory)
         case EvolutionAgent():
             return EvolutionLoop(context, context.agent)
         case MetaAgent():

@@ -18,6 +18,7 @@ from workbench.core.errors import RunError, UserError, import_extra
 from workbench.core.paths import user_path
 from workbench.core.state import Array
 from workbench.discovery.registry import Registry
+from workbench.interfaces.archive import EliteChoice
 from workbench.runtime.export_graph import PolicyGraph, SteerableGraph
 from workbench.runtime.loading import Loaded, load
 from workbench.runtime.onnx_models import DYNAMO_OPSET, OPSETS, PORTABLE_OPSET, to_onnx
@@ -46,12 +47,13 @@ def export(
     agent: AgentChoice | None = None,
     opset: int | None = None,
     steerable: bool = False,
+    elite: EliteChoice | None = None,
 ) -> dict[str, list[int]]:
     """Write the deterministic policy, and return the shapes of its inputs and outputs.
 
     Each has a batch axis in front of that shape. `opset` is ONNX's operator set, 11 to 20. By
     default it is 15, or 18 for a policy that needs it. `steerable` writes the environment's model
-    with further inputs, if it has one. No environment is built.
+    with further inputs, if it has one. `elite` is as in `load_policy`. No environment is built.
     """
     out = user_path(out)
     if out.suffix.lower() != ".onnx":
@@ -61,7 +63,7 @@ def export(
     import_extra("onnxruntime", "onnx")
     import_extra("onnxscript", "onnx")
     given, registry = register_from_script(agent=agent)
-    loaded = load(Path(path), given, registry, trust)
+    loaded = load(Path(path), given, registry, trust, elite)
     with reporting_failure("Cannot export the policy"):
         model = (_steerable_model if steerable else _policy_model)(loaded, registry)
     matches = partial(_matches_module, model) if steerable else partial(_matches_policy, loaded)

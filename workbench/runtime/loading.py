@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.acting.env_builder import EnvBuilder
-from workbench.acting.evaluation import Evaluation, measure
+from workbench.acting.evaluation import Evaluation, measure, measure_on_seeds
 from workbench.acting.failures import reporting_failure
 from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.policy import ActorPolicy
@@ -26,11 +26,13 @@ from workbench.config.script_components import (
 )
 from workbench.config.settings import Settings, merged, nested
 from workbench.core.errors import RunError
-from workbench.discovery.registry import Registry
+from workbench.discovery.registry import FUNCTION_NAME, Registry
 from workbench.interfaces.agent import Agent
+from workbench.interfaces.archive import EliteChoice
 from workbench.interfaces.environment import RunView
 from workbench.interfaces.policy import Policy
 from workbench.runtime.components import make_agent, make_factory
+from workbench.runtime.elites import archive_of, become_elite
 from workbench.runtime.run_view import OpenRun
 from workbench.storage.checkpoint import Checkpoint, reporting_damage
 from workbench.workers.threads import limited_threads
@@ -54,8 +56,16 @@ class Loaded:
         return ActorPolicy(self.agent, self.actor, self.config)
 
 
-def load(path: Path, given: Settings, registry: Registry, trust: bool) -> Loaded:
-    return open_checkpoint(Checkpoint.read(path), given, registry, trust)
+def load(
+    path: Path, given: Settings, registry: Registry, trust: bool, elite: EliteChoice | None = None
+) -> Loaded:
+    checkpoint = Checkpoint.read(path)
+    if checkpoint.summary.env == FUNCTION_NAME:
+        registry.find("envs", FUNCTION_NAME)  # which says that there is no policy
+    loaded = open_checkpoint(checkpoint, given, registry, trust)
+    if elite is not None:
+        become_elite(loaded.actor.actor, checkpoint, elite)
+    return loaded
 
 
 def open_checkpoint(
@@ -86,10 +96,17 @@ def open_checkpoint(
 
 
 def load_policy(
-    path: str | Path, *, trust: bool = False, agent: AgentChoice | None = None
+    path: str | Path,
+    *,
+    trust: bool = False,
+    agent: AgentChoice | None = None,
+    elite: EliteChoice | None = None,
 ) -> Policy:
-    """The policy of a checkpoint, or of a run folder's last.h5. It builds no environment."""
-    return load(Path(path), *register_from_script(agent=agent), trust).policy()
+    """The policy of a checkpoint, or of a run folder's last.h5. It builds no environment.
+
+    `elite` takes one from its archive: a cell's number, or measures such as {"x": 0.5}.
+    """
+    return load(Path(path), *register_from_script(agent=agent), trust, elite).policy()
 
 
 def load_run(
@@ -100,11 +117,12 @@ def load_run(
     env: EnvChoice | None = None,
     agent: AgentChoice | None = None,
     extensions: Extensions | None = None,
+    elite: EliteChoice | None = None,
 ) -> RunView:
     """A checkpoint's policy together with its environment. Close `.environment` after use."""
     names, registry = register_from_script(env, agent, (), extensions)
     given = merged(names, nested(settings or {}))
-    loaded = load(Path(path), given, registry, trust)
+    loaded = load(Path(path), given, registry, trust, elite)
     return _view(loaded, _env_builder(loaded, given, registry, trust, ExitStack(), False))
 
 
@@ -120,13 +138,20 @@ def evaluate(
     env: EnvChoice | None = None,
     agent: AgentChoice | None = None,
     extensions: Extensions | None = None,
+    elite: EliteChoice | None = None,
 ) -> Evaluation:
-    """Score a checkpoint. By default this repeats the run's own evaluation, deterministically."""
+    """Score a checkpoint. By default this repeats the run's own evaluation, deterministically.
+
+    An `elite` of its archive replays the episodes that it was scored on, unless `episodes` or
+    `seed` asks for others.
+    """
     names, registry = register_from_script(env, agent, (), extensions)
     flags = {"episodes": episodes, "seed": seed, "sample": sample}
     chosen = {key: value for key, value in flags.items() if value is not None}
     given = merged(names, nested({"eval": chosen}), nested(settings or {}))
-    loaded = load(Path(path), given, registry, trust)
+    loaded = load(Path(path), given, registry, trust, elite)
+    replays = elite is not None and not given["eval"].keys() & {"episodes", "seed"}
+    seeds = archive_of(loaded.checkpoint).seeds if replays else []
     with reporting_failure("The evaluation failed", RunError), ExitStack() as cleanup:
         cleanup.enter_context(limited_threads(loaded.config.threads))
         env_builder = _env_builder(loaded, given, registry, trust, cleanup, True)
@@ -136,10 +161,13 @@ def evaluate(
                 _log.warning("Warning: %s", problem)
             if video:
                 _view(loaded, env_builder).check_video(Path(video))
-            evaluation = measure(runner, loaded.agent, loaded.actor, _ADAPTATIONS_REPORTED)
+            if seeds:
+                evaluation = measure_on_seeds(runner, loaded.actor, seeds)
+            else:
+                evaluation = measure(runner, loaded.agent, loaded.actor, _ADAPTATIONS_REPORTED)
         if video:
             _view(loaded, env_builder).record_video(
-                Path(video), loaded.config.eval.seed or 0, not sample
+                Path(video), seeds[0] if seeds else loaded.config.eval.seed or 0, not sample
             )
         return evaluation
 

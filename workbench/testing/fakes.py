@@ -18,8 +18,10 @@ from workbench.interfaces.agent import (
     Trajectory,
 )
 from workbench.interfaces.environment import Env, EnvContext, Environment, Purpose, Score
+from workbench.interfaces.measure import Measure
 
 EPISODE_STEPS = 10
+_ANSWER_NAMES = {-1: "answer_to_minus", 1: "answer_to_plus"}
 
 
 class MatchOptions(Options):
@@ -44,7 +46,12 @@ class Match(Environment):
         return _MatchEnv(self.options)
 
     def score(self, job: State) -> Score:
-        return Score(job["rewards"], {"match": job["rewards"]})
+        return Score(job["rewards"], {"match": job["rewards"]}, job.get("measures", {}))
+
+    @classmethod
+    def usual_measures(cls) -> list[Measure]:
+        """The latest answer to each observation."""
+        return [Measure(name=name, low=-1, high=1, cells=5) for name in _ANSWER_NAMES.values()]
 
 
 class _SignEnv(gymnasium.Env[Array, Any]):
@@ -68,15 +75,18 @@ class _MatchEnv(_SignEnv):
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self._rewards: list[float] = []
+        self._answers = dict.fromkeys(_ANSWER_NAMES.values(), 0.0)
         return self._ask(), {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         self._rewards.append((1 + self._sign * self._answer(action)) / 2)
+        self._answers[_ANSWER_NAMES[self._sign]] = self._answer(action)
         reward = 0.0 if self._options.late else self._rewards[-1]
-        return self._ask(), reward, len(self._rewards) == EPISODE_STEPS, False, {}
+        info = {} if self._options.late else {"measures": dict(self._answers)}
+        return self._ask(), reward, len(self._rewards) == EPISODE_STEPS, False, info
 
     def scoring_job(self) -> State:
-        return {"rewards": np.array(self._rewards)}
+        return {"rewards": np.array(self._rewards), "measures": self._answers}
 
     def _ask(self) -> Array:
         self._sign = 2 * int(self.np_random.integers(2)) - 1

@@ -1,0 +1,123 @@
+"""Covariance matrix adaptation MAP-annealing (Fontaine and Nikolaidis, 2023)."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from workbench import AgentContext, Array, Count, Metrics, State
+from workbench_agents.elite_search import EliteSearch, EliteSearchOptions
+from workbench_agents.evolved_policy import (
+    FULL_COVARIANCE,
+    MAX_WEIGHTS_FOR_FULL,
+    covariance_bytes,
+    population_bytes,
+)
+
+if TYPE_CHECKING:
+    from workbench_agents.ribs_emitters import CMAEmitter
+
+
+class CMAMAEOptions(EliteSearchOptions):
+    """The options of `cma-mae`."""
+
+    emitters: Count = Field(5, ge=1, le=10_000, description="Number of CMA-ES emitters.")
+    batch_size: Count = Field(20, ge=4, description="Candidates of each emitter in a generation.")
+    sigma: float = Field(0.5, gt=0, description="Initial step size σ of each emitter.")
+    learning_rate: float = Field(
+        0.1, ge=0, le=1, description="Archive learning rate α; 0 is CMA-ES, and 1 is CMA-ME."
+    )
+    min_threshold: float | None = Field(
+        None,
+        description="Threshold of an empty cell; unset, qd_offset or the lowest return so far, "
+        "whichever is lower.",
+    )
+    diagonal: bool | None = Field(
+        None,
+        description="Use diagonal covariances (sep-CMA-MAE); unset, true above "
+        f"{MAX_WEIGHTS_FOR_FULL} weights.",
+    )
+
+
+def annealed_thresholds(thresholds: Array, means: Array, counts: Array, alpha: float) -> Array:
+    """Cells' thresholds after `counts` candidates with these mean objectives have beaten them."""
+    kept = (1 - alpha) ** counts
+    return np.asarray(kept * thresholds + (1 - kept) * means)
+
+
+class CMAMAE(EliteSearch):
+    """CMA-ES emitters that rank candidates by how far they beat their cell's threshold.
+
+    A threshold rises towards the returns that beat it, so the emitters move on from cells that they
+    have visited often. The archive itself keeps each cell's true best.
+    """
+
+    Options = CMAMAEOptions
+
+    def __init__(self, options: CMAMAEOptions, context: AgentContext) -> None:
+        super().__init__(options, context)
+        is_large = self.layout.size > MAX_WEIGHTS_FOR_FULL
+        self._diagonal = is_large if options.diagonal is None else options.diagonal
+        self._emitters: list[CMAEmitter] = []
+        self._thresholds: Array = np.empty(0)  # for each cell; NaN until one is beaten
+        self._lowest = options.qd_offset
+
+    def ask(self) -> list[State]:
+        if not self._emitters:
+            self._start()
+        self._asked = np.concatenate([emitter.ask() for emitter in self._emitters])
+        return self.states_of(self._asked)
+
+    def tell_with_measures(self, returns: Array, measures: Array, progress: float) -> Metrics:
+        options: CMAMAEOptions = self.options
+        self._lowest = min(self._lowest, float(returns.min()))
+        floor = self._lowest if options.min_threshold is None else options.min_threshold
+        cells = self.archive.cells_of(measures)
+        thresholds = np.nan_to_num(self._thresholds[cells], nan=floor)
+        improvements = returns - thresholds
+        accepted = improvements > 0
+
+        beaten, first, group, counts = np.unique(cells[accepted], True, True, True)
+        means = np.bincount(group, returns[accepted]) / counts
+        self._thresholds[beaten] = annealed_thresholds(
+            thresholds[accepted][first], means, counts, options.learning_rate
+        )
+
+        restarts = sum(emitter.restarts for emitter in self._emitters)
+        for index, emitter in enumerate(self._emitters):
+            own = slice(index * options.batch_size, (index + 1) * options.batch_size)
+            ranking = {"status": accepted[own], "value": improvements[own]}
+            emitter.tell(self._asked[own], returns[own], measures[own], ranking)
+        restarts = sum(emitter.restarts for emitter in self._emitters) - restarts
+        return {"accepted": float(accepted.mean()), "restarts": restarts}
+
+    def _start(self) -> None:
+        from workbench_agents.ribs_emitters import CMAEmitter
+
+        options: CMAMAEOptions = self.options
+        view, start = self.archive_view(), self.present_solution()
+        self._emitters = [
+            CMAEmitter(view, start, options.sigma, options.batch_size, self._diagonal)
+            for _ in range(options.emitters)
+        ]
+        self._thresholds = np.full(self.archive.size, np.nan)
+
+    def memory_needs(self) -> dict[str, int]:
+        emitters, weights = self.options.emitters, self.layout.size
+        population = emitters * self.options.batch_size
+        return {
+            "agent.emitters or agent.batch_size": population_bytes(population, weights),
+            FULL_COVARIANCE: 0 if self._diagonal else emitters * covariance_bytes(weights),
+            "the cells of agent.measures": 8 * self.archive.size,
+        }
+
+    def state(self) -> State:
+        emitters = {str(index): each.state() for index, each in enumerate(self._emitters)}
+        return {"emitters": emitters, "thresholds": self._thresholds, "lowest": self._lowest}
+
+    def load_state(self, state: State) -> None:
+        if state["emitters"]:
+            self._start()
+            self._thresholds[:], self._lowest = state["thresholds"], state["lowest"]
+            for index, emitter in enumerate(self._emitters):
+                emitter.load_state(state["emitters"][str(index)])

@@ -1,0 +1,77 @@
+"""pyribs's emitters, on the host's archive and generator, with states that are plain arrays."""
+
+from typing import Any
+
+import numpy as np
+from ribs.archives import ArchiveBase
+from ribs.emitters import EvolutionStrategyEmitter, IsoLineEmitter
+from ribs.emitters.opt import CMAEvolutionStrategy, SeparableCMAEvolutionStrategy
+
+from workbench import Archive, Array, State
+
+_STRATEGY_FIELDS = ("current_eval", "mean", "sigma", "pc", "ps")
+
+
+class ArchiveView(ArchiveBase):
+    """As much of a pyribs archive as its emitters read. pyribs can save its own only as pickles."""
+
+    def __init__(self, archive: Archive, parameters: int, rng: np.random.Generator) -> None:
+        super().__init__(solution_dim=parameters, objective_dim=(), measure_dim=len(archive.names))
+        self._archive, self.rng = archive, rng
+
+    @property
+    def dtypes(self) -> dict[str, np.dtype[Any]]:
+        return dict.fromkeys(("solution", "objective", "measures"), np.dtype(np.float64))
+
+    @property
+    def empty(self) -> bool:
+        return not len(self._archive)
+
+    def sample_elites(self, n: Any, replace: bool = True) -> dict[str, Array]:
+        rows = self.rng.choice(len(self._archive), n, replace)
+        return {"solution": self._archive.solutions[rows].astype(np.float64)}
+
+
+def mutants(view: ArchiveView, start: Array, count: int, sigma: float, line_sigma: float) -> Array:
+    """Random elites after Iso+LineDD mutation, or `start` with noise while there are none."""
+    # numpy hands a generator that is given as a seed straight back.
+    seed: Any = view.rng
+    emitter = IsoLineEmitter(
+        view, iso_sigma=sigma, line_sigma=line_sigma, x0=start, batch_size=count, seed=seed
+    )
+    return emitter.ask()
+
+
+class CMAEmitter(EvolutionStrategyEmitter):
+    """CMA-ES that ranks by improvement, and restarts at a random elite when it has converged."""
+
+    def __init__(
+        self, view: ArchiveView, start: Array, sigma: float, batch_size: int, diagonal: bool
+    ) -> None:
+        def make_strategy(**arguments: Any) -> Any:
+            cls = SeparableCMAEvolutionStrategy if diagonal else CMAEvolutionStrategy
+            self._strategy: Any = cls(**arguments | {"seed": view.rng})
+            return self._strategy
+
+        super().__init__(
+            view,
+            x0=start,
+            sigma0=sigma,
+            ranker="imp",
+            es=make_strategy,
+            selection_rule="mu",
+            restart_rule="basic",
+            batch_size=batch_size,
+            seed=0,  # only for the ranker, which draws nothing
+        )
+
+    def state(self) -> State:
+        state = {name: getattr(self._strategy, name) for name in _STRATEGY_FIELDS}
+        covariance = {k: v for k, v in vars(self._strategy.cov).items() if k != "dtype"}
+        return state | {"covariance": covariance}
+
+    def load_state(self, state: State) -> None:
+        for name in _STRATEGY_FIELDS:
+            setattr(self._strategy, name, state[name])
+        for name in self.state()["covariance"]:
+            setattr(self._strategy.cov, name, state["covariance"][name])

@@ -1,0 +1,56 @@
+import click
+
+from workbench.cli import shared
+from workbench.core.errors import UserError
+
+
+@click.command("archive")
+@click.argument("path", metavar="DIR_OR_H5")
+@click.option("--plot", metavar="FILE", help="Draw a heat map, as .png, .pdf or .svg.")
+@click.option("--axes", metavar="X,Y", help="The measures to plot.  [default: the first two]")
+@click.option("--csv", metavar="FILE.csv", help="Write each elite's cell, objective and measures.")
+@shared.json_flag
+def command(path: str, plot: str | None, axes: str | None, csv: str | None, as_json: bool) -> None:
+    """Show, plot or list the elites of a quality-diversity run."""
+    from workbench.core.paths import user_path
+    from workbench.runtime.elites import load_archive
+    from workbench.storage import atomic
+
+    if csv and not csv.lower().endswith(".csv"):
+        raise UserError(f"The table's name must end in .csv, unlike {csv}.")
+    if axes and not plot:
+        raise UserError("--axes chooses what --plot draws, so give that too.")
+    archive = load_archive(path)
+    if plot:
+        archive.plot(plot, [name.strip() for name in axes.split(",")] if axes else ())
+    if csv:
+        table = archive.to_frame().rename(columns=_as_text).to_csv(lineterminator="\n")
+        user_path(csv).parent.mkdir(parents=True, exist_ok=True)
+        atomic.write_text(user_path(csv), table)
+    grid = archive.state()["axes"]
+    best_cell = int(archive.cells[archive.find("best")]) if len(archive) else None
+    figures = {name.removeprefix("archive/"): value for name, value in archive.metrics().items()}
+    if as_json:
+        measures = [dict(zip(("name", "low", "high", "cells"), each, strict=True)) for each in grid]
+        shared.print_json({"measures": measures, **figures, "best_cell": best_cell})
+        return
+    shared.print_rows(
+        [
+            *(
+                (name, f"{low:g} to {high:g}, in {cells:,} cells")
+                for name, low, high, cells in grid
+            ),
+            ("elites", f"{len(archive):,} of {archive.size:,}"),
+            ("coverage", f"{archive.coverage:.1%}"),
+            ("QD score", f"{archive.qd_score:,.2f}, with an offset of {archive.offset:g}"),
+            ("best", f"{figures['best']:.2f}, in cell {best_cell}" if len(archive) else None),
+            ("plot", plot),
+            ("table", csv),
+        ]
+    )
+
+
+def _as_text(name: str) -> str:
+    """One line, and nothing that a spreadsheet would take for a formula."""
+    name = " ".join(name.split())
+    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name

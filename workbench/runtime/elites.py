@@ -1,0 +1,32 @@
+"""Reading a checkpoint's archive, and putting one of its elites in the policy's place."""
+
+from pathlib import Path
+
+from workbench.core.errors import UserError
+from workbench.interfaces.agent import Actor
+from workbench.interfaces.archive import Archive, EliteChoice
+from workbench.interfaces.layout import ParameterLayout
+from workbench.storage.checkpoint import Checkpoint, reporting_damage
+
+
+def load_archive(path: str | Path) -> Archive:
+    """The archive in a checkpoint, or a run folder's last.h5. It builds nothing."""
+    return archive_of(Checkpoint.read(Path(path)))
+
+
+def archive_of(checkpoint: Checkpoint) -> Archive:
+    summary = checkpoint.summary
+    if checkpoint.archive is None:
+        raise UserError(
+            f"{summary.path} has no archive of elites, since {summary.agent} keeps none. "
+            "map-elites and cma-mae do."
+        )
+    with reporting_damage(Path(summary.path)):
+        return Archive.from_state(checkpoint.archive)
+
+
+def become_elite(actor: Actor, checkpoint: Checkpoint, elite: EliteChoice) -> None:
+    archive = archive_of(checkpoint)
+    solution = archive.solutions[archive.find(elite)]
+    with reporting_damage(Path(checkpoint.summary.path)):
+        actor.load_state(ParameterLayout(actor.state()).unflatten(solution))
