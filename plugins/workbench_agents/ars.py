@@ -4,12 +4,12 @@ import numpy as np
 from pydantic import Field
 
 from workbench import AgentContext, Array, Count, Metrics, UserError
-from workbench_agents.evolved_policy import PolicyOptions
+from workbench_agents.evolved_policy import BiasOptions
 from workbench_agents.mirrored_search import MirroredSearch
 from workbench_agents.schedules import anneal_factor
 
 
-class ARSOptions(PolicyOptions):
+class ARSOptions(BiasOptions):
     """The options of `ars`."""
 
     learning_rate: float = Field(0.02, gt=0, description="Step size α.")

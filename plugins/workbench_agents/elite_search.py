@@ -12,13 +12,13 @@ from workbench import (
     QualityDiversityOptions,
     State,
 )
-from workbench_agents.evolved_policy import PolicyOptions, make_actor
+from workbench_agents.evolved_policy import BiasOptions, make_actor
 
 if TYPE_CHECKING:
     from workbench_agents.ribs_emitters import ArchiveView
 
 
-class EliteSearchOptions(PolicyOptions, QualityDiversityOptions):
+class EliteSearchOptions(BiasOptions, QualityDiversityOptions):
     """The options that both agents have."""
 
 

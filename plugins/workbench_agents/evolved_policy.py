@@ -31,6 +31,12 @@ class PolicyOptions(EvolutionOptions):
     )
 
 
+class BiasOptions(PolicyOptions):
+    """For an agent that can leave the biases out."""
+
+    bias: bool = Field(True, description="Give each layer a bias vector.")
+
+
 class MlpActor(NetworkActor):
     """A deterministic MLP, whose weights are the vector `values`."""
 
@@ -43,6 +49,17 @@ class MlpActor(NetworkActor):
 
     def state_of(self, values: Array) -> State:
         return named_layers(values.astype(np.float32), self.network.sizes)
+
+
+class UnbiasedActor(MlpActor):
+    """An MLP whose biases stay at zero, and so are no part of its state."""
+
+    def state(self) -> State:
+        return {name: each for name, each in super().state().items() if "weight" in name}
+
+    def load_state(self, state: State) -> None:
+        for name, own in self.state().items():
+            own[:] = state[name]
 
 
 class ConstantActor(Actor):
@@ -88,7 +105,9 @@ def make_actor(options: PolicyOptions, context: AgentContext) -> EvolvedActor:
             raise UserError("A constant action has no network, so leave agent.hidden empty.")
         return ConstantActor(context.action_size, context.discrete)
     sizes = [context.observation_size, *options.hidden, context.action_size]
-    return MlpActor(Mlp(sizes, "tanh", context.rng, gain=0), context.discrete)
+    is_unbiased = isinstance(options, BiasOptions) and not options.bias
+    cls = UnbiasedActor if is_unbiased else MlpActor
+    return cls(Mlp(sizes, "tanh", context.rng, gain=0), context.discrete)
 
 
 def population_bytes(population: int, parameters: int) -> int:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from workbench import AgentContext, Array, EvolutionAgent, ParameterLayout, State
-from workbench_agents.evolved_policy import TRIAL_BYTES, PolicyOptions, make_actor
+from workbench_agents.evolved_policy import TRIAL_BYTES, BiasOptions, make_actor
 
 _DIRECTIONS = 2**21
 
@@ -45,7 +45,7 @@ class MirroredSearch(EvolutionAgent):
     normalize_observations = True
 
     def __init__(
-        self, options: PolicyOptions, context: AgentContext, pairs: int, sigma: float
+        self, options: BiasOptions, context: AgentContext, pairs: int, sigma: float
     ) -> None:
         super().__init__(options, context)
         self.actor = make_actor(options, context)

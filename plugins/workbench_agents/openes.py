@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from workbench import AgentContext, Array, Count, Metrics, State
-from workbench_agents.evolved_policy import PolicyOptions
+from workbench_agents.evolved_policy import BiasOptions
 from workbench_agents.mirrored_search import MirroredSearch
 from workbench_agents.networks.base import Parameters
 from workbench_agents.schedules import anneal_factor
@@ -12,7 +12,7 @@ from workbench_agents.schedules import anneal_factor
 _USUAL_WEIGHT_DECAY = 0.005
 
 
-class OpenESOptions(PolicyOptions):
+class OpenESOptions(BiasOptions):
     """The options of `openes`."""
 
     population: Count = Field(
