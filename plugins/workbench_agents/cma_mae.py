@@ -119,5 +119,8 @@ class CMAMAE(EliteSearch):
         if state["emitters"]:
             self._start()
             self._thresholds[:], self._lowest = state["thresholds"], state["lowest"]
+            # A fork may have more emitters, or other ones. Those start at the policy.
             for index, emitter in enumerate(self._emitters):
-                emitter.load_state(state["emitters"][str(index)])
+                stored = state["emitters"].get(str(index))
+                if stored and self._diagonal == (stored["covariance"]["cov"].ndim == 1):
+                    emitter.load_state(stored)

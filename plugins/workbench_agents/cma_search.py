@@ -1,9 +1,10 @@
 """The `cma` package's search, with a state that is plain arrays.
 
-cma can save itself only as a pickle. So each generation builds a new strategy from the arrays
+cma can save itself only as a pickle. So each generation fills an unused strategy with the arrays
 that define one, which makes a resumed run the same as a straight one by construction.
 """
 
+import copy
 import math
 import warnings
 from typing import Any
@@ -35,6 +36,7 @@ class CMASearch:
             "generations": 0,
         }
         self._asked: list[Array] = []
+        self._unused: Any = None
 
     def ask(self, rng: np.random.Generator) -> list[Array]:
         """A population of float64 (dimensions,) candidates."""
@@ -66,14 +68,14 @@ class CMASearch:
         """The search distribution's standard deviation, averaged over dimensions."""
         return float(np.mean(self._strategy.stds))
 
-    def _build(self, rng: np.random.Generator) -> Any:
+    def _new_strategy(self) -> Any:
         state = self.state
         options = {
             "popsize": state["population"],
             "CMA_diagonal": bool(state["diagonal"]),
             # These keep it from the global generator, the terminal and the working folder.
             "seed": np.nan,
-            "randn": lambda *shape: rng.standard_normal(shape),
+            "randn": lambda *shape: self._rng.standard_normal(shape),
             "AdaptSigma": cma.sigma_adaptation.CMAAdaptSigmaCSA,
             "verbose": -10,
             # Mirrored samples would need the previous generation.
@@ -82,7 +84,16 @@ class CMASearch:
             # into a change of coordinates, which is not.
             "conditioncov_alleviate": [_MAX_VARIANCE_RATIO, math.inf],
         }
-        strategy = cma.CMAEvolutionStrategy(state["mean"], state["sigma"], options)
+        return cma.CMAEvolutionStrategy(np.zeros(len(state["mean"])), 1.0, options)
+
+    def _build(self, rng: np.random.Generator) -> Any:
+        # A copy takes a tenth of the time in which cma parses its options.
+        state, self._rng = self.state, rng
+        unused = self._unused = self._unused or self._new_strategy()
+        constants = (unused.opts, unused.inopts, unused.inputargs, unused.logger)
+        strategy = copy.deepcopy(unused, {id(each): each for each in constants})
+        strategy.mean, strategy.mean_after_tell = state["mean"].copy(), state["mean"].copy()
+        strategy.sigma = strategy.sigma0 = strategy._sigma_old = state["sigma"]
         if state["generations"]:
             # A strategy makes these three in its first generation.
             strategy.timer, strategy.mean_old = cma.utilities.utils.ElapsedWCTime(), strategy.mean

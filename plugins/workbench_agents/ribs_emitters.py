@@ -50,7 +50,8 @@ class CMAEmitter(EvolutionStrategyEmitter):
     ) -> None:
         def make_strategy(**arguments: Any) -> Any:
             cls = SeparableCMAEvolutionStrategy if diagonal else CMAEvolutionStrategy
-            self._strategy: Any = cls(**arguments | {"seed": view.rng})
+            arguments["seed"] = view.rng
+            self._strategy: Any = cls(**arguments)
             return self._strategy
 
         super().__init__(

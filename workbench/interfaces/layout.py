@@ -23,7 +23,7 @@ class ParameterLayout:
     def flatten(self, state: State) -> Array:
         """A new vector of shape (size,)."""
         parts = [np.ravel(each) for each in _numbers(state)]
-        return np.concatenate(parts or [[]], dtype=self.dtype)
+        return np.concatenate(parts or [np.empty(0)], dtype=self.dtype)
 
     def unflatten(self, vector: Array) -> State:
         """A state with the template's shapes and types. Its arrays may be views of the vector."""

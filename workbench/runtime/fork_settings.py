@@ -12,6 +12,7 @@ from workbench.config.settings import KeyPath
 from workbench.core.checksum import sha256
 from workbench.core.errors import UserError
 from workbench.core.state import State
+from workbench.interfaces.quality_diversity import QualityDiversityAgent
 from workbench.runtime.assembly import Assembly
 from workbench.runtime.components import make_agent
 from workbench.runtime.resume_settings import changed_keys, marked_keys
@@ -27,10 +28,14 @@ _FIXED = (
     "normalize",
     "init_from",
 )
+# And an archive's cells and scores only under these.
+_FIXED_BY_ARCHIVE = ("agent.measures", "agent.episodes", "agent.episode_seed")
 
 
 def check_host_changes(before: Plan, after: Plan) -> None:
-    fixed, free = (tuple(f"{key}." for key in keys) for keys in (_FIXED, marked_keys(after)))
+    has_archive = issubclass(before.agent.cls, QualityDiversityAgent)
+    all_fixed = _FIXED + _FIXED_BY_ARCHIVE * has_archive
+    fixed, free = (tuple(f"{key}." for key in keys) for keys in (all_fixed, marked_keys(after)))
     for key in changed_keys(before, after):
         if f"{key}.".startswith(fixed) and not f"{key}.".startswith(free):
             raise cannot_change(key, "the run's state depends on it")

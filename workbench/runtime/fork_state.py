@@ -11,6 +11,7 @@ from workbench.config.schema import Origin
 from workbench.core.errors import UserError
 from workbench.core.random_streams import random_stream
 from workbench.core.state import State
+from workbench.interfaces.quality_diversity import QualityDiversityAgent
 from workbench.runtime.assembly import Assembly, assemble
 from workbench.runtime.fork_settings import cannot_change, check_host_changes, with_new_options
 from workbench.runtime.warm_start import warm_start
@@ -33,6 +34,9 @@ def assemble_fork(plan: Plan, origin: Origin, folder: Path, cleanup: ExitStack) 
             before = make_plan(source.config | {"loggers": {}}, plan.registry)
         check_host_changes(before, plan)
         assembly = assemble(plan, folder, source.assets, cleanup, resumed=True)
+        if isinstance(agent := assembly.context.agent, QualityDiversityAgent):
+            with reporting_damage(file):
+                agent.archive.load_state(source.archive or {})
         if source.training:
             with reporting_damage(file):
                 _take_whole_state(source.policy, source.training, before, assembly)
@@ -83,9 +87,10 @@ def _take_policy(source: Checkpoint, before: Plan, assembly: Assembly) -> None:
         with_new_options(before, assembly, {"actor": source.policy["actor"]})
     _log.warning(
         "Warning: %s holds only a policy. The fork takes that, its observation scaling and its "
-        "step, %s. Critics, optimisers, replay and search start afresh: only last.h5 has them.",
+        "step, %s. Critics, optimisers, replay and search start afresh: only last.h5 has them.%s",
         summary.path,
         f"{summary.steps:,}",
+        " The archive of elites comes along." if source.archive else "",
     )
     # The learner is new, so its updates count from 0.
     stats.load_state(

@@ -97,7 +97,7 @@ class Checkpoint:
             parts["config"] = decoded(state["config"])
             if parts["summary"].policy_sha256 != sha256(state["policy"]):
                 raise ValueError("its policy does not match its checksum")
-            return cls(**parts, **{name: state.get(name) for name in _OPTIONAL})
+            return cls(**parts, training=state.get("training"), archive=state.get("archive"))
 
 
 @contextmanager
