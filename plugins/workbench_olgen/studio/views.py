@@ -43,7 +43,7 @@ _BRUSHES = {
         "T": "Plant",
         "G": "Flying slime",
         "K": "Flying snail",
-        "R": "Flying red",
+        "R": "Flying red snail",
         "Y": "Flying urchin",
         "B": "Cannon",
     },

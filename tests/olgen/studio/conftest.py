@@ -4,15 +4,13 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from studio_driver import BROWSER_FLAGS, Studio
+from studio_driver import BROWSER_FLAGS, PATIENCE_MS, Studio
 
 from workbench_olgen.studio import server
 from workbench_olgen.studio.app import create_app
 from workbench_olgen.studio.drafts import Draft, History, Order
 from workbench_olgen.studio.work import Work
 
-# Only so that a failure ends. A busy machine may be very slow.
-PATIENCE_MS = 90_000
 RUN_NAME = "<img src=x onerror=alert(1)>"
 
 

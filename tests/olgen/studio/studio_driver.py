@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from workbench_olgen.formats.text import level_text
 from workbench_olgen.platformer.engine.grid import flat_ground
 
+# Only so that a failure ends. A busy machine may be very slow.
+PATIENCE_MS = 90_000
 BROWSER_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -76,6 +78,16 @@ class Studio:
             self.button("Open").click()
         with self.page.expect_response(lambda response: "/api/open" in response.url):
             chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": data})
+        self.settle()
+
+    def drop(self, name, text):
+        script = """([name, text]) => {
+          const dataTransfer = new DataTransfer();
+          dataTransfer.items.add(new File([text], name));
+          dispatchEvent(new DragEvent("drop", { dataTransfer }));
+        }"""
+        with self.page.expect_response(lambda response: "/api/open" in response.url):
+            self.page.evaluate(script, [name, text])
         self.settle()
 
     def download(self, entry):

@@ -1,6 +1,7 @@
 """The studio in headless Chromium."""
 
 import re
+import time
 import zipfile
 from pathlib import Path
 
@@ -9,11 +10,32 @@ import pytest
 import pytmx
 from PIL import Image
 from playwright.sync_api import expect
-from studio_driver import Studio, flat_level
+from studio_driver import PATIENCE_MS, Studio, flat_level
 
 from workbench_olgen import Designer, read_level
 from workbench_olgen.formats.text import parse_level
 from workbench_olgen.platformer.engine.grid import SKY
+
+COUNT_FRAMES = """() => {
+  const counts = { isOpen: false, asked: 0, drawn: 0 };
+  window.WebSocket = class extends WebSocket {
+    constructor(address) {
+      super(address);
+      this.addEventListener("open", () => (counts.isOpen = true));
+    }
+    send(message) {
+      counts.asked += 1;
+      super.send(message);
+    }
+  };
+  const pen = document.getElementById("screen").getContext("2d");
+  const [draw, pictures] = [pen.drawImage.bind(pen), new Set()];
+  pen.drawImage = (image, ...place) => {
+    if (image instanceof ImageBitmap) counts.drawn = pictures.add(image).size;
+    draw(image, ...place);
+  };
+  return counts;
+}"""
 
 
 def assert_shown(studio, segment, tiles=None):
@@ -21,17 +43,25 @@ def assert_shown(studio, segment, tiles=None):
     assert (studio.drawn_cells(segment) == (tiles != SKY)).all()
 
 
+def assert_measured(studio, segment, measures):
+    text = studio.page.locator(".measures").nth(segment).text_content()
+    shown = dict(re.findall(r"([A-Z][a-z]+)([-.0-9]+)", text))
+    assert len(shown) == 8
+    for name, value in shown.items():
+        assert float(value) == pytest.approx(getattr(measures, name.lower()), abs=0.0051)
+
+
 def test_length_seed_controls_and_bans_give_the_designers_level(studio, designer):
     page = studio.page
     assert_shown(studio, 1)
-    studio.enter("Length", 8)
+    studio.enter("Length", 25)
     studio.enter("Seed", 41)
     page.get_by_role("slider", name="Enemies value").fill("2")
     page.get_by_label("Leave out pipes").check()
     studio.settle()
-    expected = designer.design(7, seed=41, controls={"enemies": 2}, without=["pipes"])
+    expected = designer.design(24, seed=41, controls={"enemies": 2}, without=["pipes"])
     assert studio.draft.text == expected.text
-    expect(page.locator(".segment")).to_have_count(8)
+    expect(page.locator(".segment")).to_have_count(25)
     expect(page.locator("#verdict")).to_have_text("Can be finished")
     assert_shown(studio, 1)
 
@@ -41,10 +71,13 @@ def test_length_seed_controls_and_bans_give_the_designers_level(studio, designer
     page.get_by_role("checkbox", name="Enemies", exact=True).uncheck()
     expect(page.locator("#refusal")).to_be_hidden()
     assert sum(each.measures.enemies + each.measures.pipes for each in studio.segments) == 0
+    expect(page.locator("#curve-hint")).to_contain_text("every segment has 0 for enemies")
 
     studio.enter("Length", 5000)
     expect(page.locator("#error")).to_have_text("The length must be a whole number from 2 to 200.")
-    expect(page.get_by_label("Length")).to_have_value("8")
+    expect(page.get_by_label("Length")).to_have_value("25")
+    studio.press("Escape")
+    expect(page.locator("#error")).to_be_hidden()
 
 
 def test_the_level_follows_a_drawn_curve(studio):
@@ -92,11 +125,7 @@ def test_scrolling_zooming_the_path_and_the_measures(studio, short_level):
     xs = [float(point.split(",")[0]) for point in path.get_attribute("points").split()]
     assert xs == pytest.approx(short_level.solution.path[:, 0], abs=0.06)
     expect(measures).to_be_visible()
-    shown = dict(re.findall(r"([A-Z][a-z]+)([-.0-9]+)", measures.text_content()))
-    assert len(shown) == 8
-    for name, value in shown.items():
-        expected = getattr(short_level.segments[2].measures, name.lower())
-        assert float(value) == pytest.approx(expected, abs=0.0051)
+    assert_measured(studio, 2, short_level.segments[2].measures)
 
 
 def test_locked_segments_stay_while_the_rest_are_designed_again(studio):
@@ -122,10 +151,15 @@ def test_picking_a_proposal_and_a_segment_from_the_map(studio, designer, short_l
     cards = page.locator("#proposals .card")
     proposals = designer.proposals(short_level.tiles, 1, 8)
     expect(cards).to_have_count(len(proposals))
+    studio.press("s")
+    expect(path := page.locator("#path polyline").last).not_to_have_attribute("points", "")
     cards.nth(1).hover()
     assert_shown(studio, 1, proposals[1].tiles)
+    assert_measured(studio, 1, proposals[1].measures)
+    expect(path).to_have_attribute("points", "")
     assert studio.texts == before
     cards.nth(2).click()
+    expect(path).not_to_have_attribute("points", "")
     expect(cards.nth(2)).to_have_attribute("aria-pressed", "true")
     assert studio.texts == [before[0], proposals[2].text, *before[2:]]
     assert studio.draft.locks == {1}
@@ -280,10 +314,45 @@ def test_playing_with_the_keyboard(studio):
     expect(page.locator("#fails")).to_have_text("0")
 
 
+def test_a_second_of_play_draws_30_frames_and_a_jump_clears_a_wall(browser, served):
+    """On a clock that waits for each frame, so that the machine's speed does not matter."""
+    with browser.new_page() as page:
+        page.set_default_timeout(PATIENCE_MS)
+        page.clock.install(time=0)
+        page.goto(served.address)
+        Studio(page, served).settle().open("wall.txt", flat_level(32, X=np.s_[12:, 2]))
+        page.clock.pause_at(3600)
+        counts = page.evaluate_handle(COUNT_FRAMES)
+        page.keyboard.press("p")
+
+        def wait_for(condition):
+            deadline = time.monotonic() + PATIENCE_MS / 1000
+            while not counts.evaluate(f"({{ isOpen, asked, drawn }}) => {condition}"):
+                assert time.monotonic() < deadline
+                time.sleep(0.002)
+
+        def play_a_second():
+            for _ in range(40):
+                page.clock.run_for(25)
+                wait_for("drawn === asked")
+
+        wait_for("isOpen")
+        page.keyboard.down("ArrowRight")
+        play_a_second()
+        assert 29 <= counts.json_value()["drawn"] <= 31
+        assert page.locator("#column").text_content() == "2"
+        page.keyboard.down("Space")
+        play_a_second()
+        assert int(page.locator("#column").text_content()) > 3
+
+
 def test_watching_the_solver(studio, served):
     page = studio.page
     studio.open("pit.txt", flat_level(24, air=np.s_[14:, 8:12]))
+    studio.open("empty.txt", "")
+    expect(page.locator("#error")).to_be_visible()
     studio.click("Watch the solver")
+    expect(page.locator("#error")).to_be_hidden()
     expect(page.locator("#game-message")).to_have_text("Finished!")
     expect(page.locator("#fails")).to_have_text("0")
     served.stop()
@@ -317,7 +386,7 @@ def test_a_files_mistakes_are_told_and_names_stay_text(studio, short_level):
     page.locator("#file").set_input_files("huge.txt")
     expect(page.locator("#error")).to_contain_text("huge.txt is over the studio's limit of 4 MB")
 
-    studio.open(f"{name}.txt", text := flat_level(20))
+    studio.drop(f"{name}.txt", text := flat_level(20))
     expect(page.locator("#error")).to_be_hidden()
     expect(page.locator("#source")).to_have_text(f"{name} · <img src=x onerror=alert(1)>")
     assert (studio.draft.tiles == parse_level(text)).all()

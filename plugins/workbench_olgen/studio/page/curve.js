@@ -28,13 +28,19 @@ const reachable = () =>
 /** @param {number} value */
 const allowed = (value) => clamp(rounded(value), ...reachable());
 
+function hint() {
+  const [low, high] = reachable();
+  return low === high
+    ? `With what is left out, every segment has ${rounded(low)} for ${store.charted}`
+    : `Drag across here to draw a curve of ${store.charted}`;
+}
+
 function draw() {
   focus = Math.min(focus, count() - 1);
   const value = targets()[focus];
   const isFree = value === undefined;
   drawChart(targets(), reachable(), focus);
-  byId("curve-hint").textContent =
-    isFree && !setup.noRepertoire ? `Drag across here to draw a curve of ${store.charted}` : "";
+  byId("curve-hint").textContent = isFree && !setup.noRepertoire ? hint() : "";
   lane.ariaValueNow = `${value ?? 0}`;
   lane.ariaValueText = `Segment ${focus + 2}: ${isFree ? "any" : rounded(value)}`;
   clear.disabled = isFree;
@@ -114,7 +120,8 @@ function shapeButton(name) {
     show(alongs.map((along) => allowed(low + (high - low) * SHAPES[name](along))));
     submit();
   };
-  return make("button", { type: "button", onclick, disabled: Boolean(setup.noRepertoire) }, name);
+  const [title, disabled] = ["Use a ready-made curve", Boolean(setup.noRepertoire)];
+  return make("button", { type: "button", className: "raised", title, onclick, disabled }, name);
 }
 
 const clear = make("button", { type: "button" }, "Clear");

@@ -1,6 +1,7 @@
 /** The keyboard, and the choice of tool. A button's `data-keys` lists the keys that press it. */
 
 import { ARROWS, button, byId } from "./dom.js";
+import { clearError } from "./notices.js";
 import { nextBrush, paintKey } from "./paint.js";
 import { playKey } from "./play.js";
 import { chosenSegment } from "./proposals.js";
@@ -44,6 +45,7 @@ function onKey(event) {
   const { key, target } = event;
   if (store.playing) return playKey(event);
   if (event.defaultPrevented || document.querySelector("dialog[open]")) return;
+  if (key === "Escape") return clearError();
   const isField = target instanceof HTMLInputElement;
   if (isField && target.type === "number") return;
   const shortcut = event.altKey ? undefined : shortcuts.get(chord(event));

@@ -3,6 +3,7 @@
 import { drawnIcon, iconOf } from "./art.js";
 import { button, byId, make } from "./dom.js";
 import { edit, order, setControl } from "./edits.js";
+import { MEANINGS } from "./measures.js";
 import { showError } from "./notices.js";
 import { clamp, counted, rounded, titled } from "./numbers.js";
 import { setup, store, update, watch } from "./store.js";
@@ -16,14 +17,6 @@ const BAN_ICONS = {
   platforms: "%",
   power_ups: "?",
   bricks: "S",
-};
-/** @type {Record<string, string>} */
-const MEANINGS = {
-  difficulty: "Enemies and gap columns, for each column",
-  enemies: "Enemies and plants",
-  gaps: "Columns with no ground",
-  coins: "Coins, and blocks that hold one",
-  height: "The ground's height in tiles; flat ground has 2",
 };
 
 /** @param {"length" | "seed"} name */

@@ -5,7 +5,7 @@ import { SEGMENT, TILE } from "./art.js";
 import { button, byId } from "./dom.js";
 import { settled } from "./edits.js";
 import { startGame } from "./game.js";
-import { showError } from "./notices.js";
+import { clearError, showError } from "./notices.js";
 import { chosenSegment } from "./proposals.js";
 import { drawScreen, hideScreen } from "./screen.js";
 import { setup, store, update, watch } from "./store.js";
@@ -72,6 +72,7 @@ function showFrame(frame, picture) {
 async function play(chosen) {
   await settled();
   endGame();
+  clearError();
   mode = chosen;
   [isPaused, hasEnded, shownAt] = [false, false, []];
   held.clear();

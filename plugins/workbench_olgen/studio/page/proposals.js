@@ -6,7 +6,7 @@ import { button, byId, make } from "./dom.js";
 import { edit, toggleLock } from "./edits.js";
 import { upTo } from "./numbers.js";
 import { requestJson } from "./server.js";
-import { store, update, watch } from "./store.js";
+import { isPlaced, store, update, watch } from "./store.js";
 import { middleColumn, select } from "./viewport.js";
 
 const PLACEHOLDERS = 8;
@@ -34,7 +34,7 @@ function circumstances() {
 function proposalCard(proposal) {
   const element = card(proposal);
   element.onclick = () => edit("place", { segment: store.selected, text: proposal.text });
-  element.onpointerenter = element.onfocus = () => update({ preview: proposal.picture });
+  element.onpointerenter = element.onfocus = () => update({ preview: proposal });
   element.onpointerleave = element.onblur = () => update({ preview: null });
   cards.set(element, proposal);
   return element;
@@ -69,12 +69,9 @@ watch(["tool"], () => store.tool === "segment" && chosenSegment());
 watch(["level", "selected", "tool"], refresh);
 watch(["level", "selected"], () => {
   const index = store.selected ?? 0;
-  const { segments, locks } = store.level;
   byId("segment-name").textContent = `Segment ${index + 1}`;
-  button("lock").ariaPressed = `${locks.includes(index)}`;
-  for (const [element, { text }] of cards) {
-    element.ariaPressed = `${text === segments[index].text.replace(/[MF]/g, "-")}`;
-  }
+  button("lock").ariaPressed = `${store.level.locks.includes(index)}`;
+  for (const [element, proposal] of cards) element.ariaPressed = `${isPlaced(proposal)}`;
 });
 button("lock").onclick = () => toggleLock(chosenSegment());
 button("more").onclick = () => {

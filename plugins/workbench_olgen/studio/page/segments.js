@@ -3,12 +3,10 @@
 import { drawTiles, penOf, ROWS, SEGMENT, unpacked } from "./art.js";
 import { byId, drag, make, shape } from "./dom.js";
 import { toggleLock } from "./edits.js";
-import { titled } from "./numbers.js";
+import { listed } from "./measures.js";
 import { store, update, watch } from "./store.js";
 import { levelPoint, select, stage } from "./viewport.js";
 
-const MEASURES = "difficulty enemies gaps coins height leniency linearity density".split(" ");
-const COUNTS = ["enemies", "gaps", "coins"];
 const CLICK_SLACK = 4;
 
 /** @type {SegmentView[]} */
@@ -31,6 +29,7 @@ class SegmentView {
   #lock = make("button", { type: "button", tabIndex: -1 });
   #measures = make("dl", { className: "measures" });
   #drawn = "";
+  #measured = {};
 
   /** @param {number} index */
   constructor(index) {
@@ -51,16 +50,13 @@ class SegmentView {
       make("span", {}, isLocked ? "Locked" : "Lock"),
       shape("svg", {}, shape("use", { href: isLocked ? "#i-locked" : "#i-unlocked" })),
     );
-    this.#measures.replaceChildren(
-      ...MEASURES.flatMap((name) => [
-        make("dt", {}, titled(name)),
-        make("dd", {}, measures[name].toFixed(COUNTS.includes(name) ? 0 : 2)),
-      ]),
-    );
   }
 
   draw() {
     if (store.playing) return;
+    const { measures } = this.#shown();
+    if (measures !== this.#measured) this.#measures.replaceChildren(...listed(measures));
+    this.#measured = measures;
     const tiles = this.isNear ? this.#tiles() : new Uint8Array();
     const size = Math.round(store.tile * devicePixelRatio);
     const key = `${size} ${tiles}`;
@@ -70,9 +66,13 @@ class SegmentView {
     drawTiles(penOf(this.#canvas), tiles, size);
   }
 
-  #tiles() {
+  #shown() {
     const preview = this.index === store.selected ? store.preview : null;
-    const tiles = unpacked(preview ?? store.level.segments[this.index].picture);
+    return preview ?? store.level.segments[this.index];
+  }
+
+  #tiles() {
+    const tiles = unpacked(this.#shown().picture);
     const columns = tiles.length / ROWS;
     for (const { cells, brush } of store.strokes) {
       for (const [row, column] of cells) {

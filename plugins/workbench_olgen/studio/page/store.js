@@ -1,6 +1,6 @@
 /** All that the page shows. Each part watches the keys that it draws from. */
 
-/** @import { Brush, Cell, Level, Setup, Verdict } from "./types" */
+/** @import { Brush, Cell, Level, Segment, Setup, Verdict } from "./types" */
 import { requestJson } from "./server.js";
 
 /** @typedef {{ cells: Cell[], brush: Brush }} Stroke */
@@ -18,7 +18,7 @@ export const store = {
   verdict: null,
   /** @type {number | null} */
   selected: null,
-  /** @type {string | null} A picture to show in the selected segment's place. */
+  /** @type {Segment | null} A proposal to show in the selected segment's place. */
   preview: null,
   /** @type {Stroke[]} Those that the server has not yet answered. */
   strokes: [],
@@ -57,6 +57,10 @@ export function watch(keys, draw) {
   watchers.push({ keys, draw });
   draw();
 }
+
+/** @param {Segment} proposal which has neither the start nor the flag */
+export const isPlaced = (proposal) =>
+  proposal.text === store.level.segments[store.selected ?? 0]?.text.replace(/[MF]/g, "-");
 
 /** Null while the solver has not answered for the level as it is now. */
 export const currentVerdict = () =>

@@ -4,7 +4,7 @@
 import { ROWS, SEGMENT, TILE } from "./art.js";
 import { button, byId } from "./dom.js";
 import { requestJson } from "./server.js";
-import { currentVerdict, store, update, watch } from "./store.js";
+import { currentVerdict, isPlaced, store, update, watch } from "./store.js";
 import { centreOn, stage } from "./viewport.js";
 
 // The long search waits for a pause in the editing.
@@ -48,9 +48,11 @@ watch(["level", "verdict"], () => {
   mark.style.left = `calc(var(--tile) * ${Math.min(verdict.column + 1, store.level.columns)})`;
   mark.classList.toggle("early", verdict.column < SEGMENT);
 });
-watch(["level", "verdict", "showPath"], () => {
+watch(["level", "verdict", "showPath", "preview"], () => {
   const path = byId("path", SVGSVGElement);
-  const points = (store.showPath && currentVerdict()?.path) || [];
+  // The path would run through the walls of a proposal that is only being tried.
+  const isShown = store.showPath && (!store.preview || isPlaced(store.preview));
+  const points = (isShown && currentVerdict()?.path) || [];
   const text = points.map(([x, y]) => `${x},${y - TILE / 2}`).join(" ");
   path.setAttribute("viewBox", `0 0 ${TILE * store.level.columns} ${TILE * ROWS}`);
   for (const line of path.children) line.setAttribute("points", text);
