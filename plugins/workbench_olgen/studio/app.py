@@ -93,9 +93,9 @@ class _Api:
     def state(self, request: Request) -> Response:
         return JSONResponse(views.state(self._work))
 
-    def verdict(self, request: Request) -> Response:
+    async def verdict(self, request: Request) -> Response:
         effort, text = request.path_params["effort"], self._work.history.draft.text
-        solution = _one_of(verdicts.EFFORTS, effort)(text)
+        solution = await verdicts.in_background(_one_of(verdicts.EFFORTS, effort), text)
         is_final = effort == "final" or verdicts.is_settled(solution)
         return JSONResponse(views.verdict(text, solution, is_final))
 
@@ -130,17 +130,18 @@ class _Api:
             await socket.accept()
             try:
                 query = _PlayQuery.model_validate(dict(socket.query_params))
-                session = await run_in_threadpool(self._session, query)
+                session = await self._session(query)
                 while (message := await socket.receive())["type"] == "websocket.receive":
                     tick = Tick.model_validate_json(message.get("text") or "")
                     await socket.send_json(await run_in_threadpool(session.advance, tick))
             except ValidationError:
                 await socket.close(WS_1008_POLICY_VIOLATION)
 
-    def _session(self, query: _PlayQuery) -> Session:
-        draft = self._work.history.draft
-        script = verdicts.final_solution(draft.text).buttons if query.watch else None
-        return Session(draft.tiles, query.segment, script)
+    async def _session(self, query: _PlayQuery) -> Session:
+        draft, script = self._work.history.draft, None
+        if query.watch:
+            script = (await verdicts.in_background(verdicts.final_solution, draft.text)).buttons
+        return await run_in_threadpool(Session, draft.tiles, query.segment, script)
 
 
 def _one_of(entries: Mapping[str, Entry], name: str) -> Entry:

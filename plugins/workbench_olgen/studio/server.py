@@ -1,17 +1,20 @@
 """Serving the studio on loopback."""
 
+import asyncio
 import contextlib
 import os
 import socket
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from workbench import UserError
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8650
 _MAX_SOCKET_MESSAGE_BYTES = 1024
+_GRACE_SECONDS = 0.5
 
 
 def listen(port: int | None) -> socket.socket:
@@ -35,11 +38,36 @@ def address(listener: socket.socket) -> str:
 def create_server(app: ASGIApp) -> uvicorn.Server:
     """Its `run` takes a list of listening sockets."""
     config = uvicorn.Config(
-        app,
+        _cancellable(app),
         lifespan="off",
         log_level="warning",
         proxy_headers=False,
         ws_max_size=_MAX_SOCKET_MESSAGE_BYTES,
         ws_per_message_deflate=False,
     )
-    return uvicorn.Server(config)
+    return _PromptServer(config)
+
+
+class _PromptServer(uvicorn.Server):
+    """Stops without waiting for a full search, which takes seconds and cannot be interrupted."""
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        asyncio.get_running_loop().call_later(_GRACE_SECONDS, self._cancel_requests)
+        await super().shutdown(sockets)
+
+    def _cancel_requests(self) -> None:
+        for task in self.server_state.tasks:
+            task.cancel()
+
+
+def _cancellable(app: ASGIApp) -> ASGIApp:
+    """A cancelled request leaves no traceback, and the page sends it again to the next server."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except asyncio.CancelledError:
+            if scope["type"] == "http":
+                await Response(status_code=503)(scope, receive, send)
+
+    return serve

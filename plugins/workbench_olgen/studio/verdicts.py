@@ -1,8 +1,10 @@
 """Solving the level after every edit: first briefly, and in full only if that settles nothing."""
 
+import asyncio
 import functools
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 
 from workbench_olgen.design.plan import solve_briefly
 from workbench_olgen.formats.text import parse_level
@@ -31,6 +33,21 @@ def final_solution(text: str) -> Solution:
 @functools.lru_cache(maxsize=32)
 def _full_solution(text: str) -> Solution:
     return solve(parse_level(text))
+
+
+async def in_background(search: Callable[[str], Solution], text: str) -> Solution:
+    """In a daemon thread, since Python would wait at its exit for one of Starlette's."""
+    future: Future[Solution] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(search(text))
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)
 
 
 EFFORTS: dict[str, Callable[[str], Solution]] = {"brief": brief_solution, "final": final_solution}

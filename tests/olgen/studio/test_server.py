@@ -5,6 +5,8 @@ import json
 import re
 import signal
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -22,7 +24,7 @@ from workbench_olgen.cli import olgen
 from workbench_olgen.formats.text import parse_level
 from workbench_olgen.platformer.drawing.screen import draw_game
 from workbench_olgen.platformer.engine.game import Game
-from workbench_olgen.studio import server
+from workbench_olgen.studio import server, verdicts
 from workbench_olgen.studio.app import MAX_REQUEST_BYTES, create_app
 from workbench_olgen.studio.assets import load_assets
 from workbench_olgen.studio.drafts import UNDO_STEPS, Draft, History
@@ -237,6 +239,27 @@ def test_a_port_or_a_work_file_that_is_in_use_is_refused(designer_run, work_file
         with server.listen(None) as other:
             assert other.getsockname()[0] == "127.0.0.1"
             assert other.getsockname()[1] != port
+
+
+def test_stopping_does_not_wait_for_a_search(served, monkeypatch, capfd):
+    has_begun, may_end = threading.Event(), threading.Event()
+    threads = []
+
+    def search(text):
+        threads.append(threading.current_thread())
+        has_begun.set()
+        may_end.wait(90)
+
+    monkeypatch.setitem(verdicts.EFFORTS, "final", search)
+    with ThreadPoolExecutor() as pool:
+        address = f"{served.address}api/verdict/final"
+        reply = pool.submit(httpx.get, address, trust_env=False, timeout=None)
+        assert has_begun.wait(90)
+        served.stop()
+        may_end.set()
+    assert reply.result().status_code == 503
+    assert threads[0].daemon
+    assert capfd.readouterr().err == ""
 
 
 def test_the_command_serves_a_first_level_and_stops_at_ctrl_c(designer_run):

@@ -3,6 +3,7 @@
 const PULSE_MS = 1000;
 const PATIENCE_MS = 8000;
 const ATTEMPTS = 3;
+const STOPPING = 503;
 
 /** Fires `pulse`, with the server's revision or null as `detail`. */
 export const connection = new EventTarget();
@@ -43,6 +44,7 @@ export async function requestJson(path, options) {
 async function exchange(path, options) {
   try {
     const response = await fetch(`api/${path}`, options);
+    if (response.status === STOPPING) return null;
     return { ok: response.ok, body: await response.blob() };
   } catch {
     return null;
