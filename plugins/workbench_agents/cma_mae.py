@@ -76,6 +76,8 @@ class CMAMAE(EliteSearch):
         thresholds = np.nan_to_num(self._thresholds[cells], nan=floor)
         improvements = returns - thresholds
         accepted = improvements > 0
+        # As pyribs has it: 0 if refused, 1 for a better candidate, and 2 for a new cell.
+        status = accepted * (1 + np.isnan(self._thresholds[cells]))
 
         beaten, first, group, counts = np.unique(cells[accepted], True, True, True)
         means = np.bincount(group, returns[accepted]) / counts
@@ -86,7 +88,7 @@ class CMAMAE(EliteSearch):
         restarts = sum(emitter.restarts for emitter in self._emitters)
         for index, emitter in enumerate(self._emitters):
             own = slice(index * options.batch_size, (index + 1) * options.batch_size)
-            ranking = {"status": accepted[own], "value": improvements[own]}
+            ranking = {"status": status[own], "value": improvements[own]}
             emitter.tell(self._asked[own], returns[own], measures[own], ranking)
         restarts = sum(emitter.restarts for emitter in self._emitters) - restarts
         return {"accepted": float(accepted.mean()), "restarts": restarts}
@@ -96,8 +98,9 @@ class CMAMAE(EliteSearch):
 
         options: CMAMAEOptions = self.options
         view, start = self.archive_view(), self.present_solution()
+        cma_me = options.learning_rate == 1
         self._emitters = [
-            CMAEmitter(view, start, options.sigma, options.batch_size, self._diagonal)
+            CMAEmitter(view, start, options.sigma, options.batch_size, self._diagonal, cma_me)
             for _ in range(options.emitters)
         ]
         self._thresholds = np.full(self.archive.size, np.nan)

@@ -43,10 +43,20 @@ def mutants(view: ArchiveView, start: Array, count: int, sigma: float, line_sigm
 
 
 class CMAEmitter(EvolutionStrategyEmitter):
-    """CMA-ES that ranks by improvement, and restarts at a random elite when it has converged."""
+    """CMA-ES that ranks by improvement, and restarts at a random elite when it has converged.
+
+    With `cma_me` it has that algorithm's rules: new cells rank first, only accepted candidates are
+    parents, and it also restarts when there are none.
+    """
 
     def __init__(
-        self, view: ArchiveView, start: Array, sigma: float, batch_size: int, diagonal: bool
+        self,
+        view: ArchiveView,
+        start: Array,
+        sigma: float,
+        batch_size: int,
+        diagonal: bool,
+        cma_me: bool,
     ) -> None:
         def make_strategy(**arguments: Any) -> Any:
             cls = SeparableCMAEvolutionStrategy if diagonal else CMAEvolutionStrategy
@@ -58,10 +68,10 @@ class CMAEmitter(EvolutionStrategyEmitter):
             view,
             x0=start,
             sigma0=sigma,
-            ranker="imp",
+            ranker="2imp" if cma_me else "imp",
             es=make_strategy,
-            selection_rule="mu",
-            restart_rule="basic",
+            selection_rule="filter" if cma_me else "mu",
+            restart_rule="no_improvement" if cma_me else "basic",
             batch_size=batch_size,
             seed=0,  # only for the ranker, which draws nothing
         )

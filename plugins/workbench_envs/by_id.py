@@ -70,6 +70,8 @@ def make_by_spec(
     """`kwargs` go inside the spec, where no name can clash with an argument of `make`."""
     if "gymnasium.envs.mujoco" in str(spec.entry_point):
         workbench.import_extra("mujoco", "mujoco")
+    if "gymnasium.envs.box2d" in str(spec.entry_point):
+        workbench.import_extra("Box2D", "box2d")
     try:
         spec = dataclasses.replace(spec, kwargs=spec.kwargs | kwargs)
         return gymnasium.make(spec, max_episode_steps, disable_env_checker=not checked)
