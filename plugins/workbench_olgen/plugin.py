@@ -22,6 +22,11 @@ def register_loggers(register: Register) -> None:
         "workbench_olgen.design.logger:Levels",
         help="Saves olgen's sample levels as text and pictures.",
     )
+    register(
+        "segment-map",
+        "workbench_olgen.design.segment_map:SegmentMapLogger",
+        help="Draws an olgen run's archive with its segments, when the run stops.",
+    )
 
 
 @hookimpl
@@ -39,3 +44,5 @@ def register_presets(register: RegisterPreset) -> None:
         register(settings, env="olgen", agent=agent)
     register(presets.DESIGNER, env="olgen", agent="sac", when=presets.wants_repertoire)
     register(presets.GAUSSIAN_SAC, env="olgen", agent="sac", when=presets.wants_gaussian)
+    for agent, settings in presets.ILLUMINATION.items():
+        register(settings, env="olgen", agent=agent, when=presets.wants_segments)

@@ -61,6 +61,18 @@ BY_AGENT: dict[str | None, dict[str, Any]] = {
         },
     },
 }
+# A candidate is one latent vector, and its objective does not depend on what came before it.
+_NO_NOVELTY = dict.fromkeys(("level_novelty", "gameplay_novelty", "fun", "deviation"), 0)
+_ONE_SEGMENT = {
+    "env": {"steps": 1, "weights": _NO_NOVELTY | {"playability": 1, "cleanliness": 1}},
+    "eval": {"every": 0},
+    "loggers": {"levels": False, "segment-map": True},
+}
+_LATENT_SEARCH = {"constant_action": True, "qd_offset": -1}
+ILLUMINATION = {
+    "map-elites": _ONE_SEGMENT | {"agent": _LATENT_SEARCH},
+    "cma-mae": _ONE_SEGMENT | {"agent": _LATENT_SEARCH},
+}
 GAUSSIAN_SAC = {"agent": _SOFT}
 DESIGNER = {
     "env": {"repertoire": True},
@@ -102,6 +114,11 @@ def wants_gaussian(given: Mapping[str, Any]) -> bool:
     if _setting(given, "agent.policy") is None and (key := _gaussian_setting(given)):
         _say_once(key)
     return not wants_repertoire(given)
+
+
+def wants_segments(given: Mapping[str, Any]) -> bool:
+    """unless agent.constant_action=false asks for an archive of designers"""
+    return _setting(given, "agent.constant_action") is not False
 
 
 def _gaussian_setting(given: Mapping[str, Any]) -> str | None:

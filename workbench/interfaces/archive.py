@@ -117,16 +117,13 @@ class Archive:
     def _nearest(self, wanted: Mapping[str, object]) -> int:
         distances = np.zeros(len(self))
         for name, given in wanted.items():
-            if name not in self.names:
-                hint = did_you_mean(str(name), self.names)
-                raise UserError(f"The archive has no measure '{name}'. {hint}")
+            axis = self._axis_of(name)
             try:
                 value = float(str(given))
             except ValueError:
                 value = math.nan
             if not math.isfinite(value):
                 raise UserError(f"The measure '{name}' takes a number, not {given!r:.80}.")
-            axis = self.names.index(name)
             in_cells = self.shape[axis] / (self.highs[axis] - self.lows[axis])
             distances += ((self.measures[:, axis] - value) * in_cells) ** 2
         return int(np.lexsort((-self.objectives, distances))[0])
@@ -151,18 +148,24 @@ class Archive:
         """
         from workbench.interfaces.heat_map import heat_map
 
-        axes = list(axes or self.names[:2])
-        for name in axes:
-            if name not in self.names:
-                hint = did_you_mean(name, self.names)
-                raise UserError(f"The archive has no measure '{name}'. {hint}")
-        if len(axes) > 2 or len(set(axes)) < len(axes):
-            raise UserError("A plot has one measure, or two that differ.")
-        shown = [self.names.index(name) for name in axes]
+        shown = self.axes_of(axes)
         places = np.array(np.unravel_index(self.cells, self.shape))[shown]
         grid = [(self.names[i], self.lows[i], self.highs[i], self.shape[i]) for i in shown]
         title = f"{len(self):,} elites, coverage {self.coverage:.1%}, QD score {self.qd_score:,.1f}"
         return heat_map(grid, places, self.objectives, title, path)
+
+    def axes_of(self, names: Sequence[str] = ()) -> list[int]:
+        """The numbers of the one or two measures that a plot names; with no names, the first."""
+        names = list(names or self.names[:2])
+        if len(names) > 2 or len(set(names)) < len(names):
+            raise UserError("A plot has one measure, or two that differ.")
+        return [self._axis_of(name) for name in names]
+
+    def _axis_of(self, name: str) -> int:
+        if name not in self.names:
+            hint = did_you_mean(str(name), self.names)
+            raise UserError(f"The archive has no measure '{name}'. {hint}")
+        return self.names.index(name)
 
     def metrics(self) -> dict[str, float]:
         """What runs log of it."""

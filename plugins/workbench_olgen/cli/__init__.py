@@ -6,7 +6,9 @@ import pkgutil
 import click
 
 # A module of one of these names holds a `command`. The others here are their parts.
-_COMMANDS = "benchmark convert generate measure play render replay score solve studio train_decoder"
+_COMMANDS = (
+    "benchmark convert generate map measure play render replay score solve studio train_decoder"
+)
 
 
 @click.group(

@@ -20,6 +20,11 @@ def corpus_blocks(segments: Array) -> Array:
 
 def are_clean(segments: Array, blocks: Array) -> Array:
     """For each of a stack of segments, whether all its blocks are among these sorted ones."""
-    codes = _codes(segments)
+    return np.asarray(are_known(segments, blocks).all((-2, -1)))
+
+
+def are_known(tiles: Array, blocks: Array) -> Array:
+    """For each block of tiles (..., 16, columns), whether it is among these sorted ones."""
+    codes = _codes(tiles)
     places = np.searchsorted(blocks, codes).clip(max=len(blocks) - 1)
-    return np.asarray((blocks[places] == codes).all((-2, -1)))
+    return np.asarray(blocks[places] == codes)

@@ -1,15 +1,19 @@
 """The `olgen` environment: its options, decoder and scorer."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 import workbench
-from workbench import ActionSet, Array, Env, EnvContext, Purpose, Score, State, validated
+from workbench import ActionSet, Array, Env, EnvContext, Measure, Purpose, Score, State, validated
+from workbench_olgen.decoders.blocks import are_known
 from workbench_olgen.decoders.decoder import Decoder, load_decoder, read_starts
 from workbench_olgen.envs.design_env import DesignEnv
 from workbench_olgen.envs.options import OlGenOptions
-from workbench_olgen.platformer.engine.grid import Grid
+from workbench_olgen.envs.segment_measures import RANGES, SegmentMeasures
+from workbench_olgen.platformer.engine.grid import SEGMENT, Grid
 from workbench_olgen.platformer.players.runner.playthrough import compile_runner
 from workbench_olgen.repertoire.critic import DistanceCritic
 from workbench_olgen.repertoire.repertoire import Repertoire, repertoire_of
@@ -33,7 +37,8 @@ class OlGen(workbench.Environment):
         super().__init__(options, context)
         if not 0 < options.task_novelty[0] <= options.task_novelty[1]:
             raise workbench.UserError("env.task_novelty must be [low, high], both above 0.")
-        saved, added = context.assets or {}, context.extensions("olgen.terms")
+        saved = context.assets or {}
+        added = {"cleanliness": lambda: self._cleanliness, **context.extensions("olgen.terms")}
         # A stored run can design levels without a script's reward term.
         self.reward = Reward.of(options.task, options.weights, added, not context.needs_rewards)
         self._sources = options.model_dump(mode="json", include={"decoder", "starts"})
@@ -59,7 +64,18 @@ class OlGen(workbench.Environment):
         return DesignEnv(self.options, self.decoder, render_mode)
 
     def score(self, job: State) -> Score:
-        return self.reward.score(PlayedLevel(self.decode(job["latents"])), job["novelty"])
+        level = self.decode(job["latents"])
+        score = self.reward.score(PlayedLevel(level), job["novelty"])
+        return replace(score, measures=SegmentMeasures(level[:, SEGMENT:]))
+
+    @classmethod
+    def usual_measures(cls) -> Sequence[Measure]:
+        return RANGES
+
+    def _cleanliness(self, level: PlayedLevel, segment: int) -> float:
+        """The share of a segment's 3 x 3 blocks that the decoder's corpus has; 1 with no corpus."""
+        blocks = self.decoder.blocks
+        return 1.0 if blocks is None else float(are_known(level.tiles(segment), blocks).mean())
 
     def decode(self, latents: Array) -> Grid:
         """The level of these float32 latent vectors. A repertoire's are looked up."""

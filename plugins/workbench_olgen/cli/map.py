@@ -1,0 +1,49 @@
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+import workbench
+from workbench_olgen.cli import shared
+
+
+@click.command("map")
+@click.argument("path", metavar="RUN", type=shared.PATH)
+@click.option(
+    "--out", type=shared.PATH, default="map.png", show_default=True, help="A .png, .pdf or .svg."
+)
+@click.option("--axes", metavar="X,Y", help="Measures of the archive.  [default: its first two]")
+@click.option(
+    "--segments",
+    "folder",
+    metavar="DIR",
+    type=shared.PATH,
+    help="Also write each elite's segment as cell-N.txt, in a new or empty folder.",
+)
+@shared.trust_flag
+@shared.json_flag
+def command(
+    path: Path, out: Path, axes: str | None, folder: Path | None, trust: bool, as_json: bool
+) -> None:
+    """Draw the archive of a map-elites or cma-mae run, with each cell's segment in its place."""
+    from workbench_olgen.design.segment_map import draw_map, elite_segments
+    from workbench_olgen.formats.files import write_level
+
+    if out.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise workbench.UserError(f"--out must end in .png, .pdf or .svg, unlike {out}.")
+    if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise workbench.UserError(f"--segments takes a new or empty folder, unlike {folder}.")
+    archive, run = workbench.load_archive(path), workbench.load_run(path, trust=trust)
+    with closing(run.environment):
+        segments = elite_segments(run, archive)
+    draw_map(archive, segments, [name.strip() for name in axes.split(",")] if axes else (), out)
+    if folder:
+        for cell, tiles in zip(archive.cells, segments, strict=True):
+            write_level(tiles, folder / f"cell-{cell}.txt")
+    if as_json:
+        shared.print_json(
+            {"map": str(out), "elites": len(archive), "segments": folder and str(folder)}
+        )
+    else:
+        beside = f", and {len(archive):,} segments in {folder}" if folder else ""
+        click.echo(click.format_filename(f"Wrote {out}{beside}"))
