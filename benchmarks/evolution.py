@@ -1,6 +1,7 @@
 """Quality-diversity and `workbench.optimize`, beside the libraries that they are built on.
 
-python benchmarks/evolution.py [sphere] [rosenbrock] [lander] [segments] [--seeds 0 1 2]
+python benchmarks/evolution.py [sphere] [rosenbrock] [lander] [segments] [other-segments]
+    [--seeds 0 1 2]
 
 Times are CPU seconds in this process. benchmarks/agents.py has `ars` and `openes`.
 """
@@ -11,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,9 @@ from threadpoolctl import threadpool_limits
 
 import workbench
 from workbench import Array
+from workbench_olgen.envs.factory import OlGen
+from workbench_olgen.envs.options import OlGenOptions
+from workbench_olgen.presets import ILLUMINATION
 
 Figures = dict[str, float]
 QUIET = {"loggers.progress": False, "workers": 0}
@@ -137,38 +142,47 @@ def measure_lander(seed: int) -> Figures:
     }
 
 
-def measure_segments(seed: int) -> Figures:
-    """Cells of the default map that hold a segment, and those whose segment is playable and clean."""
+def illuminate(agent: str, seed: int, names: list[str]) -> workbench.Archive:
     with scratch() as out:
-        settings = QUIET | {"seed": seed, "loggers.jsonl": False, "loggers.csv": False}
-        summary = workbench.run("olgen-segment", "cma-mae", SEGMENTS, out=out, settings=settings)
-        searched, view = workbench.load_archive(out), workbench.load_run(out)
-    sampled = workbench.Archive(
-        [workbench.Measure(**each) for each in view.config["agent"]["measures"]]
-    )
-    env, rng = view.make_env(), np.random.default_rng(seed)
-    latents, objectives, measures = rng.uniform(-1, 1, (summary.steps, 20)), [], []
-    for latent in latents:
-        env.reset()
-        _, reward, _, _, info = env.step(latent)
-        objectives.append(reward)
-        measures.append([info["measures"][name] for name in sampled.names])
-    sampled.add(latents, np.array(objectives), np.array(measures))
-    perfect, random_perfect = (int((each.objectives == 1).sum()) for each in (searched, sampled))
+        settings = QUIET | {"seed": seed, "agent.measures": names, "loggers.segment-map": False}
+        workbench.run("olgen", agent, SEGMENTS, out=out, settings=settings)
+        return workbench.load_archive(out)
+
+
+def sample_segments(seed: int, like: workbench.Archive) -> workbench.Archive:
+    """As many uniform latent vectors, scored after the same start, on the same grid."""
+    archive = workbench.Archive(list(map(workbench.Measure.model_validate, like.state()["axes"])))
+    options = OlGenOptions.model_validate(ILLUMINATION["cma-mae"]["env"])
+    factory = OlGen(options, workbench.EnvContext())
+    env: Any = factory.make("eval")
+    for latent in np.random.default_rng(seed).uniform(-1, 1, (SEGMENTS, 20)):
+        env.reset(seed=like.seeds[0])
+        env.step(latent)
+        score = factory.score(env.scoring_job())
+        measures = [score.measures[name] for name in archive.names]
+        archive.add(latent[None], score.rewards, np.array([measures]))
+    return archive
+
+
+def measure_segments(seed: int, names: list[str]) -> Figures:
+    """Filled cells, and the flawless ones: those whose segment is playable and clean."""
+    searched = illuminate("cma-mae", seed, names)
+    sampled = sample_segments(seed, searched)
     return {
         "cells": len(searched),
         "random's cells": len(sampled),
         "ratio": len(searched) / len(sampled),
-        "perfect": perfect,
-        "random's perfect": random_perfect,
+        "flawless": int((searched.objectives == 1).sum()),
+        "random's flawless": int((sampled.objectives == 1).sum()),
     }
 
 
-CASES = {
+CASES: dict[str, Callable[[int], Figures]] = {
     "sphere": measure_sphere,
     "rosenbrock": measure_rosenbrock,
     "lander": measure_lander,
-    "segments": measure_segments,
+    "segments": partial(measure_segments, names=[]),
+    "other-segments": partial(measure_segments, names=["linearity", "leniency"]),
 }
 
 

@@ -19,6 +19,7 @@ import pytest
 import workbench
 from helpers import ROOT, SMALL, rows, wait_for
 from toys import Late
+from workbench.testing import Match
 from workbench.workers.cluster import RayExecutor
 from workbench_olgen.decoders.decoder import BUNDLED
 
@@ -76,8 +77,15 @@ def test_jobs_give_the_same_results_as_locally_with_a_worker_killed(cluster, tra
     remote = train(Late, "sac", 300, loggers=[Killer], **ray, **options)
     assert not (home / "order-die").exists()
     assert remote.policy_sha256 == train(Late, "sac", 300, **options).policy_sha256
-    evolved = train("CartPole-v1", "cmaes", 2000, **ray)
-    assert evolved.policy_sha256 == train("CartPole-v1", "cmaes", 2000).policy_sha256
+    for agent in ("cmaes", "ars", "cma-mae"):
+        there, here = (train(Match, agent, 1200, env__late=True, **each) for each in (ray, {}))
+        assert there.policy_sha256 == here.policy_sha256
+        assert there.policy_metrics == here.policy_metrics
+    there, here = (
+        workbench.optimize(lambda rows: rows.sum(1), [0, 0], "openes", 200, **each)
+        for each in (ray, {})
+    )
+    assert there.value == here.value
 
     (home / "order-raise").touch()
     with pytest.raises(workbench.RunError, match=r"(?s)toys.py.*the scorer broke"):

@@ -36,7 +36,8 @@ def check_search_fits(agent: EvolutionAgent) -> None:
         archive, layout = agent.archive, ParameterLayout(agent.actor.state())
         elite = layout.size * layout.dtype.itemsize + 8 * (len(archive.names) + 2)
         # Twice, since it is copied as it grows.
-        needs["the cells of agent.measures"] = 2 * archive.size * elite
+        cells = "the cells of agent.measures"
+        needs[cells] = needs.get(cells, 0) + 2 * archive.size * elite
     if not _fits(needed := sum(needs.values())):
         raise UserError(
             f"The search needs {needed / 2**30:,.1f} GB, which does not fit in memory. "

@@ -17,11 +17,12 @@ from workbench.config.script_components import (
     register_from_script,
 )
 from workbench.config.settings import Settings, merged, nested
+from workbench.core.checksum import sha256
 from workbench.core.options import Options, fields
 from workbench.interfaces.agent import OffPolicyAgent, OnPolicyAgent
 from workbench.runtime.loading import evaluate, load_policy
 from workbench.runtime.training import resume, run
-from workbench.storage.checkpoint import Summary
+from workbench.storage.checkpoint import Checkpoint, Summary
 from workbench.testing.fakes import ChecksumAgent, Match, Patience
 
 _MATCH_RETURN = 8.5
@@ -146,7 +147,7 @@ class _Runs:
         straight = self.train("straight", steps)
         elsewhere = self.train("workers", steps, workers=2, eval={"every": 0})
         _require(
-            elsewhere.policy_sha256 == straight.policy_sha256,
+            _learned(elsewhere) == _learned(straight),
             "The same seed gave another policy with two workers and no evaluation.",
         )
         # It stops at the first episode's end, and at two steps in a row: one is in mid-episode.
@@ -156,7 +157,7 @@ class _Runs:
             if resumed.steps < min(budget, straight.steps):
                 resumed = self.extend(resumed, budget, max_episodes=straight.episodes + 1)
         _require(
-            (resumed.steps, resumed.policy_sha256) == (straight.steps, straight.policy_sha256),
+            (resumed.steps, _learned(resumed)) == (straight.steps, _learned(straight)),
             "A stopped and resumed run differs from a straight one. Is some state not saved?",
         )
         return straight
@@ -167,6 +168,11 @@ class _Runs:
             best.mean_return == summary.best_return,
             f"best.h5 scores {best.mean_return}, and was logged as {summary.best_return}.",
         )
+
+
+def _learned(summary: Summary) -> tuple[str, str]:
+    """The checksums of a run's policy, and of its archive of elites if it has one."""
+    return summary.policy_sha256, sha256(Checkpoint.read(Path(summary.path)).archive or {})
 
 
 def _plan(env: EnvChoice, agent: AgentChoice, loggers: Any, given: Settings) -> Plan:
