@@ -66,7 +66,7 @@ class CMAMAE(EliteSearch):
         if not self._emitters:
             self._start()
         self._asked = np.concatenate([emitter.ask() for emitter in self._emitters])
-        return self.states_of(self._asked)
+        return self.layout.unflatten_batch(self._asked)
 
     def tell_with_measures(self, returns: Array, measures: Array, progress: float) -> Metrics:
         options: CMAMAEOptions = self.options

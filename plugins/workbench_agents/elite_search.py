@@ -10,7 +10,6 @@ from workbench import (
     ParameterLayout,
     QualityDiversityAgent,
     QualityDiversityOptions,
-    State,
 )
 from workbench_agents.evolved_policy import BiasOptions, make_actor
 
@@ -38,6 +37,3 @@ class EliteSearch(QualityDiversityAgent):
 
     def present_solution(self) -> Array:
         return self.layout.flatten(self.actor.state()).astype(np.float64)
-
-    def states_of(self, solutions: Array) -> list[State]:
-        return [self.layout.unflatten(each) for each in solutions]

@@ -29,7 +29,7 @@ class MapElites(EliteSearch):
 
         options: MapElitesOptions = self.options
         view, start = self.archive_view(), self.present_solution()
-        return self.states_of(
+        return self.layout.unflatten_batch(
             mutants(view, start, options.population, options.sigma, options.line_sigma)
         )
 

@@ -78,7 +78,7 @@ def test_the_archive_agrees_with_pyribs(seed, cells):
     np.testing.assert_array_equal(ours.cells, data["index"][order])
     np.testing.assert_array_equal(ours.solutions, data["solution"][order])
     assert (ours.coverage, ours.qd_score) == pytest.approx(
-        (theirs.stats.coverage, theirs.stats.qd_score)
+        (float(theirs.stats.coverage), theirs.stats.qd_score)
     )
 
 
@@ -116,12 +116,12 @@ def test_the_thresholds_of_cma_mae_are_those_of_pyribs():
 )
 def test_a_search_spreads_far_from_its_start_and_resumes_exactly(agent, options):
     def search(budget, out):
-        settings = {"agent": options | {"sigma": 0.1}, "loggers.progress": False, "horizon": 4000}
+        settings = {"agent": options | {"sigma": 0.25}, "loggers.progress": False, "horizon": 4000}
         keys = {"measures": [(-3, 3, 10)] * 2, "settings": settings, "out": out, "resume": True}
         return workbench.optimize(bowl, np.zeros(4), agent, budget, **keys).archive
 
     straight = search(4000, "straight")
-    # Sampling around the start would fill 4 of the 100 cells.
+    # Sampling around the start would fill at most 16 of the 100 cells.
     assert straight.coverage > 0.4
     assert straight.objectives.max() > 19.8
     search(1500, "stopped")

@@ -1,6 +1,6 @@
 """An actor's state as one vector, and back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,10 @@ class ParameterLayout:
         numbers = [np.asarray(each) for each in _numbers(template)]
         self.size = sum(each.size for each in numbers)
         self.dtype = np.result_type(np.float32, *(each.dtype for each in numbers))
+        # A lone vector, as in `workbench.optimize`, needs no walk through each state of a batch.
+        (key, value), *others = template.items() or [(None, None)]
+        is_lone = not others and isinstance(value, np.ndarray) and value.ndim == 1
+        self._lone_key = key if is_lone else None
 
     def flatten(self, state: State) -> Array:
         """A new vector of shape (size,)."""
@@ -30,6 +34,18 @@ class ParameterLayout:
         if vector.shape != (self.size,):
             raise ValueError(f"the actor has {self.size} parameters, and not {vector.shape}")
         return _filled(self._template, vector)[0]
+
+    def flatten_batch(self, states: Sequence[State]) -> Array:
+        """A new array of shape (states, size)."""
+        key = self._lone_key
+        rows = [self.flatten(each) if key is None else each[key] for each in states]
+        return np.array(rows, self.dtype).reshape(len(states), self.size)
+
+    def unflatten_batch(self, vectors: Array) -> list[State]:
+        """A state for each row of (states, size)."""
+        if (key := self._lone_key) is None or vectors.shape[1:] != (self.size,):
+            return [self.unflatten(each) for each in vectors]
+        return [{key: each} for each in vectors.astype(self._template[key].dtype, copy=False)]
 
 
 _NUMERIC = (np.ndarray, np.generic, float, int)

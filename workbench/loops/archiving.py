@@ -38,7 +38,7 @@ class ArchiveKeeper:
         self, candidates: Sequence[Candidate], fitness: Array, measures: Array, progress: float
     ) -> Metrics:
         agent, archive, layout = self._agent, self._archive, self._layout
-        solutions = np.array([layout.flatten(state_of(each, agent.actor)) for each in candidates])
+        solutions = layout.flatten_batch([state_of(each, agent.actor) for each in candidates])
         if not np.isfinite(solutions).all():
             raise RunError("A candidate's parameters are NaN or infinite. Lower the step size.")
         archive.add(solutions, fitness, measures)

@@ -91,7 +91,7 @@ class FunctionLoop(EvolutionLoop):
         actor, layout = self._agent.actor, self._layout
         states = [state_of(each, actor) for each in candidates]
         if self._origin is None:
-            return np.array([layout.flatten(state) for state in states], np.float64)
+            return layout.flatten_batch(states).astype(np.float64, copy=False)
         player, actions = copy.deepcopy(actor), []
         for state in states:
             player.load_state(state)
