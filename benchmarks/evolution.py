@@ -25,9 +25,9 @@ from threadpoolctl import threadpool_limits
 
 import workbench
 from workbench import Array
-from workbench_olgen.envs.factory import OlGen
-from workbench_olgen.envs.options import OlGenOptions
-from workbench_olgen.presets import ILLUMINATION
+from workbench_olgen.decoders.decoder import load_decoder, random_latents
+from workbench_olgen.envs.segment_measures import SegmentMeasures
+from workbench_olgen.scoring.variety import split_segments
 
 Figures = dict[str, float]
 QUIET = {"loggers.progress": False, "workers": 0}
@@ -142,38 +142,26 @@ def measure_lander(seed: int) -> Figures:
     }
 
 
-def illuminate(agent: str, seed: int, names: list[str]) -> workbench.Archive:
+def measure_segments(seed: int, names: list[str]) -> Figures:
+    """Filled cells, beside those of uniform latent vectors, and on a grid half as fine each way."""
     with scratch() as out:
         settings = QUIET | {"seed": seed, "agent.measures": names, "loggers.segment-map": False}
-        workbench.run("olgen", agent, SEGMENTS, out=out, settings=settings)
-        return workbench.load_archive(out)
+        summary = workbench.run("olgen", "cma-mae", SEGMENTS, out=out, settings=settings)
+        searched = workbench.load_archive(out)
+    level = load_decoder().decode(random_latents(np.random.default_rng(seed), summary.steps))
+    reported = map(SegmentMeasures, split_segments(level))
+    sampled = np.array([[each[name] for name in searched.names] for each in reported])
 
+    def cells(measures: Array, merged: int) -> int:
+        places = np.unravel_index(searched.cells_of(measures), searched.shape)
+        return len(np.unique(np.transpose(places) // merged, axis=0))
 
-def sample_segments(seed: int, like: workbench.Archive) -> workbench.Archive:
-    """As many uniform latent vectors, scored after the same start, on the same grid."""
-    archive = workbench.Archive(list(map(workbench.Measure.model_validate, like.state()["axes"])))
-    options = OlGenOptions.model_validate(ILLUMINATION["cma-mae"]["env"])
-    factory = OlGen(options, workbench.EnvContext())
-    env: Any = factory.make("eval")
-    for latent in np.random.default_rng(seed).uniform(-1, 1, (SEGMENTS, 20)):
-        env.reset(seed=like.seeds[0])
-        env.step(latent)
-        score = factory.score(env.scoring_job())
-        measures = [score.measures[name] for name in archive.names]
-        archive.add(latent[None], score.rewards, np.array([measures]))
-    return archive
-
-
-def measure_segments(seed: int, names: list[str]) -> Figures:
-    """Filled cells, and the flawless ones: those whose segment is playable and clean."""
-    searched = illuminate("cma-mae", seed, names)
-    sampled = sample_segments(seed, searched)
     return {
         "cells": len(searched),
-        "random's cells": len(sampled),
-        "ratio": len(searched) / len(sampled),
-        "flawless": int((searched.objectives == 1).sum()),
-        "random's flawless": int((sampled.objectives == 1).sum()),
+        "playable cells": int((searched.objectives > 0).sum()),
+        "random's cells": cells(sampled, 1),
+        "ratio": len(searched) / cells(sampled, 1),
+        "coarse ratio": cells(searched.measures, 2) / cells(sampled, 2),
     }
 
 

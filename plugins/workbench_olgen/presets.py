@@ -70,8 +70,8 @@ _ONE_SEGMENT = {
 }
 _LATENT_SEARCH = {"constant_action": True, "qd_offset": -1}
 ILLUMINATION = {
-    "map-elites": _ONE_SEGMENT | {"agent": _LATENT_SEARCH},
-    "cma-mae": _ONE_SEGMENT | {"agent": _LATENT_SEARCH},
+    "map-elites": _ONE_SEGMENT | {"agent": _LATENT_SEARCH | {"sigma": 0.2}},
+    "cma-mae": _ONE_SEGMENT | {"agent": _LATENT_SEARCH | {"sigma": 0.15, "learning_rate": 1}},
 }
 GAUSSIAN_SAC = {"agent": _SOFT}
 DESIGNER = {

@@ -20,9 +20,9 @@ from workbench_olgen.platformer.drawing.levels import draw_level
 from workbench_olgen.scoring.variety import split_segments
 
 # Along a finer axis, neighbouring cells are merged.
-_MOST_CELLS = 40
-_CELL_PX, _FRAME_PX, _GAP_PX = 112, 4, 2
-_DPI = 160
+_MOST_CELLS = 48
+_CELL_PX, _FRAME_PX, _GAP_PX = 92, 4, 2
+_DPI = 200
 _BACKGROUND = "#eeeeee"
 _FLAT_RANGE = 0.01  # of the colour bar, when all objectives are equal
 

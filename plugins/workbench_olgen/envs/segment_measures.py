@@ -10,15 +10,15 @@ from workbench_olgen.scoring.measures import measure_level
 
 # For each count in a segment: the cells along it, and the whole numbers in each.
 _COUNTS = {
-    "enemies": (12, 1),
+    "enemies": (10, 1),
     "gaps": (17, 1),
-    "pits": (6, 1),
-    "coins": (20, 1),
-    "pipes": (6, 1),
+    "pits": (7, 1),
+    "coins": (36, 1),
+    "pipes": (7, 1),
     "cannons": (6, 1),
-    "platforms": (20, 2),
+    "platforms": (40, 1),
     "power_ups": (5, 1),
-    "bricks": (20, 4),
+    "bricks": (36, 2),
 }
 
 
@@ -31,11 +31,11 @@ def _stepped(name: str, lowest: float, cells: int, width: float, step: float) ->
 _PER_COLUMN = 1 / SEGMENT
 # The first two make the default map.
 RANGES = (
-    _stepped("density", 0, 25, 2 * _PER_COLUMN, _PER_COLUMN),
-    _stepped("difficulty", 0, 17, _PER_COLUMN, _PER_COLUMN),
-    _stepped("leniency", -12 * _PER_COLUMN, 16, _PER_COLUMN, _PER_COLUMN / 2),
-    Measure(name="linearity", low=0.2, high=1, cells=20),
-    Measure(name="height", low=1, high=11, cells=20),
+    _stepped("density", 0, 48, _PER_COLUMN, _PER_COLUMN),
+    _stepped("difficulty", 0, 24, _PER_COLUMN, _PER_COLUMN),
+    _stepped("leniency", -12 * _PER_COLUMN, 33, _PER_COLUMN / 2, _PER_COLUMN / 2),
+    Measure(name="linearity", low=0.2, high=1, cells=32),
+    Measure(name="height", low=1, high=9, cells=32),
     *(_stepped(name, 0, cells, width, 1) for name, (cells, width) in _COUNTS.items()),
 )
 
