@@ -54,6 +54,8 @@ from .interfaces.environment import RunView as RunView
 from .interfaces.environment import Score as Score
 from .interfaces.export import SteerableExport as SteerableExport
 from .interfaces.layout import ParameterLayout as ParameterLayout
+from .interfaces.hybrid import HybridAgent as HybridAgent
+from .interfaces.hybrid import HybridOptions as HybridOptions
 from .interfaces.logger import EpisodeScored as EpisodeScored
 from .interfaces.logger import Evaluated as Evaluated
 from .interfaces.logger import Event as Event

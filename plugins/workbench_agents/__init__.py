@@ -24,6 +24,7 @@ def register_agents(register: Register) -> None:
     register(
         "cma-mae", f"{__name__}.cma_mae:CMAMAE", help="Quality-diversity, with CMA-ES emitters."
     )
+    register("erl", f"{__name__}.erl:ERL", help="A population whose episodes feed a TD3 learner.")
     register("maml", f"{__name__}.maml:MAML", help="Model-agnostic meta-learning, with TRPO.")
     register(
         "random", f"{__name__}.random_agent:Random", help="Uniformly random actions, as a baseline."

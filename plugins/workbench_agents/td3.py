@@ -13,8 +13,8 @@ from workbench_agents.networks import NetworkOptions, make_network
 from workbench_agents.networks.base import Network, Parameters
 
 
-class TD3Options(NetworkOptions, OffPolicyOptions):
-    """The options of `td3`."""
+class TD3LearnerOptions(NetworkOptions):
+    """The options of TD3's networks and of its update."""
 
     learning_rate: float = Field(
         1e-3, gt=0, description="Adam's learning rate, for the actor and the critics."
@@ -39,6 +39,10 @@ class TD3Options(NetworkOptions, OffPolicyOptions):
     )
 
 
+class TD3Options(TD3LearnerOptions, OffPolicyOptions):
+    """The options of `td3`."""
+
+
 class NoisyActor(NetworkActor):
     """A deterministic tanh policy, with Gaussian exploration noise when it samples."""
 
@@ -61,7 +65,7 @@ class TD3(GradientAgent, OffPolicyAgent):
     Options = TD3Options
     action_kinds = ("continuous",)
 
-    def __init__(self, options: TD3Options, context: AgentContext) -> None:
+    def __init__(self, options: TD3LearnerOptions, context: AgentContext) -> None:
         super().__init__(options, context)
         self.policy = make_network(options, context, context.action_size)
         self.target_policy = self.policy.copy()
@@ -69,7 +73,7 @@ class TD3(GradientAgent, OffPolicyAgent):
         self.critics = Critics(options, context, options.critics)
 
     def update(self, batch: Batch, progress: float) -> Metrics:
-        options: TD3Options = self.options
+        options: TD3LearnerOptions = self.options
         if self.updates == 0:
             # The policy may have come from another run.
             self.target_policy.polyak_update(self.policy, 1)

@@ -4,11 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from workbench.acting.normalisers import BoundsScaler, Moments, ObservationNormaliser
+from workbench.acting.normalisers import (
+    BoundsScaler,
+    Moments,
+    ObservationNormaliser,
+    RewardNormaliser,
+)
 from workbench.acting.observations import BYTE_MAX
 from workbench.acting.spaces import Spaces
 from workbench.core.state import Array, State
-from workbench.interfaces.agent import Actor, Trajectory
+from workbench.interfaces.agent import Actor, Batch, Trajectory
 
 
 @dataclass
@@ -36,6 +41,14 @@ class NormalisedActor:
 
     def prepare_trajectory(self, trajectory: Trajectory) -> Trajectory:
         return replace(trajectory, observations=self.prepare(trajectory.observations))
+
+    def prepare_batch(self, batch: Batch, scale: RewardNormaliser) -> Batch:
+        return replace(
+            batch,
+            observations=self.prepare(batch.observations),
+            next_observations=self.prepare(batch.next_observations),
+            rewards=scale(batch.rewards),
+        )
 
     def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
         # A copy, because the caller may keep the observations and the actor may write to them.

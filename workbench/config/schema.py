@@ -30,7 +30,7 @@ class Normalize(Options):
     rewards: bool = Field(
         False,
         description="Scale rewards by the running standard deviation of the discounted return, "
-        "for off- and on-policy agents.",
+        "for off-policy, on-policy and hybrid agents.",
     )
 
 

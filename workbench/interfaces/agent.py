@@ -1,4 +1,4 @@
-"""The four kinds of agent. None steps an environment, writes a file or prints."""
+"""The kinds of agent, with `hybrid`. None steps an environment, writes a file or prints."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -104,7 +104,7 @@ class ActionSetActor(Actor):
 
 
 class Agent(ABC):
-    """A learner. Subclass one of the four kinds below, and set `actor` in `__init__`."""
+    """A learner. Subclass one of its kinds, and set `actor` in `__init__`."""
 
     Options: ClassVar[type[Options]] = Options
     action_kinds: ClassVar[tuple[str, ...]] = ("continuous", "discrete")
@@ -133,16 +133,13 @@ class _SteppingAgent(Agent):
         return self.actor.act(observations, self.context.rng, deterministic=False)
 
 
-class OffPolicyOptions(Options):
-    """The options of every off-policy agent, which the host's loop reads."""
+class ReplayOptions(Options):
+    """The options of every agent that learns from a replay buffer."""
 
     gamma: float = Field(0.99, ge=0, le=1, description="Discount factor γ.")
     batch_size: Count = Field(256, ge=1, description="Minibatch size, in transitions.")
     update_every: float = Field(
         1.0, gt=0, description="Update interval: environment steps for each gradient step."
-    )
-    update_burst: Count = Field(
-        1, ge=1, description="Gradient steps that are saved up and taken together."
     )
     warmup: Count = Field(
         1000, description="Warm-up: steps of random actions before learning starts."
@@ -153,6 +150,14 @@ class OffPolicyOptions(Options):
     n_step: Count = Field(1, ge=1, le=100, description="Length n of the n-step return.")
     priority: float = Field(
         0.0, ge=0, le=1, description="Exponent α of prioritised replay; 0 samples uniformly."
+    )
+
+
+class OffPolicyOptions(ReplayOptions):
+    """The options of every off-policy agent, which the host's loop reads."""
+
+    update_burst: Count = Field(
+        1, ge=1, description="Gradient steps that are saved up and taken together."
     )
     critic_warmup: Count | None = Field(
         None,

@@ -2,9 +2,11 @@
 
 from workbench.core.errors import UserError
 from workbench.interfaces.agent import EvolutionAgent, MetaAgent, OffPolicyAgent, OnPolicyAgent
+from workbench.interfaces.hybrid import HybridAgent
 from workbench.loops.base import Loop, LoopContext
 from workbench.loops.evolution import EvolutionLoop
 from workbench.loops.function import FunctionLoop, Objective
+from workbench.loops.hybrid import HybridLoop
 from workbench.loops.meta import MetaLoop
 from workbench.loops.off_policy import OffPolicyLoop
 from workbench.loops.on_policy import OnPolicyLoop
@@ -34,9 +36,11 @@ def _loop_for_agent(context: LoopContext) -> Loop:
             return FunctionLoop(context, context.agent, factory)
         case EvolutionAgent():
             return EvolutionLoop(context, context.agent)
+        case HybridAgent():
+            return HybridLoop(context, context.agent)
         case MetaAgent():
             return MetaLoop(context, context.agent)
     raise UserError(
         f"{type(context.agent).__name__} must subclass OffPolicyAgent, OnPolicyAgent, "
-        "EvolutionAgent or MetaAgent."
+        "EvolutionAgent, HybridAgent or MetaAgent."
     )

@@ -5,6 +5,7 @@ import psutil
 
 from workbench.acting.spaces import Spaces
 from workbench.core.errors import UserError
+from workbench.core.state import State, leaves
 from workbench.interfaces.agent import EvolutionAgent
 from workbench.interfaces.layout import ParameterLayout
 from workbench.interfaces.quality_diversity import QualityDiversityAgent
@@ -42,6 +43,16 @@ def check_search_fits(agent: EvolutionAgent) -> None:
         raise UserError(
             f"The search needs {needed / 2**30:,.1f} GB, which does not fit in memory. "
             f"Lower {max(needs, key=needs.__getitem__)}, or search fewer parameters."
+        )
+
+
+def check_population_fits(population: int, actor: State) -> None:
+    """Raise a `UserError` if this many copies of an actor's state cannot be held."""
+    needed = population * sum(np.asarray(value).nbytes for _, value in leaves(actor))
+    if not _fits(needed):
+        raise UserError(
+            f"{population:,} candidates need {needed / 2**30:,.1f} GB, which does not fit in "
+            "memory. Lower agent.population."
         )
 
 

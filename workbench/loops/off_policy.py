@@ -2,7 +2,6 @@
 
 import copy
 import logging
-from dataclasses import replace
 
 from workbench.acting.normalisers import RewardNormaliser
 from workbench.acting.trajectories import Episode
@@ -108,14 +107,9 @@ class OffPolicyLoop(Loop):
                 self._scale.observe(0, scored.rewards, ended=True)
 
     def _update(self) -> None:
-        progress, prepare = self._context.progress, self._context.actor.prepare
+        progress = self._context.progress
         rows, batch = self._replay.sample(progress)
-        batch = replace(
-            batch,
-            observations=prepare(batch.observations),
-            next_observations=prepare(batch.next_observations),
-            rewards=self._scale(batch.rewards),
-        )
+        batch = self._context.actor.prepare_batch(batch, self._scale)
         stats, actor = self._context.stats, self._agent.actor
         held = copy.deepcopy(actor.state()) if stats.updates < self._critic_warmup else None
         stats.record_update(self._agent.update(batch, progress))

@@ -65,9 +65,12 @@ class ProbationLoop(Loop):
         if not record:
             self.inner.advance()
             return
+        stats = self._context.stats
+        before = stats.steps
         with self._as_learner(record):
             self.inner.advance()
-        is_due = self._context.stats.updates >= record.next_trial
+        # A hybrid's updates take no steps, and leave its actor as it was until the next generation.
+        is_due = stats.updates >= record.next_trial and stats.steps > before
         if is_due and (self.between_episodes or not self._is_exclusive):
             self._hold_trial(record)
 

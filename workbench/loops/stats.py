@@ -75,6 +75,10 @@ class RunStats:
     def record_update(self, metrics: Metrics, loop_metrics: Metrics | None = None) -> None:
         """Count an update, with the agent's metrics and any that its loop adds."""
         self.updates += 1
+        self.record_metrics(metrics, loop_metrics)
+
+    def record_metrics(self, metrics: Metrics, loop_metrics: Metrics | None = None) -> None:
+        """Add them to the means of the next row of training metrics."""
         if loop_metrics:
             if clashes := loop_metrics.keys() & metrics.keys():
                 raise _reserved(min(clashes))

@@ -5,7 +5,7 @@ import numpy as np
 from workbench.acting.spaces import Spaces
 from workbench.core.errors import RunError, UserError
 from workbench.core.state import Array, State, copy_rows
-from workbench.interfaces.agent import Batch, OffPolicyOptions, Trajectory
+from workbench.interfaces.agent import Batch, ReplayOptions, Trajectory
 from workbench.replay.priorities import SumTree
 
 _NO_ROW = -1
@@ -17,7 +17,7 @@ _SMALLEST_ERROR = 1e-5
 class ReplayBuffer:
     """A row is an observation and the step taken from it. An episode's last row has no step."""
 
-    def __init__(self, options: OffPolicyOptions, spaces: Spaces, rng: np.random.Generator) -> None:
+    def __init__(self, options: ReplayOptions, spaces: Spaces, rng: np.random.Generator) -> None:
         self._options, self._rng, size = options, rng, options.buffer_size
         try:
             # Zeros take no memory until they are written.

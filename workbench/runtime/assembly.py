@@ -16,6 +16,7 @@ from workbench.config.plan import Plan
 from workbench.core.errors import UserError
 from workbench.core.state import State
 from workbench.interfaces.agent import EvolutionAgent, MetaAgent
+from workbench.interfaces.hybrid import HybridAgent
 from workbench.loops import make_loop
 from workbench.loops.base import Loop, LoopContext
 from workbench.loops.stats import RunStats
@@ -60,7 +61,8 @@ def assemble(
         executor = InlineExecutor(EpisodeRunner(builder, spaces, runner.stepper))
     else:
         # Only these agents' jobs carry an actor.
-        job_device = device if isinstance(agent, EvolutionAgent | MetaAgent) else "cpu"
+        sends_actors = isinstance(agent, EvolutionAgent | HybridAgent | MetaAgent)
+        job_device = device if sends_actors else "cpu"
         executor = make_executor(partial(EpisodeRunner, builder, spaces), config, job_device)
     cleanup.callback(executor.close)
     context = LoopContext(config, agent, actor, runner, executor, RunStats(config.window))

@@ -3,6 +3,7 @@
 import logging
 
 from workbench.interfaces.agent import EvolutionAgent, MetaAgent, OffPolicyAgent, OnPolicyAgent
+from workbench.interfaces.hybrid import HybridAgent
 from workbench.loops.base import LoopContext
 
 # A run that takes more than this multiple of its budget is no fair match for one that keeps to it.
@@ -17,7 +18,8 @@ def warn_about_budget(context: LoopContext, stopped_by: str) -> None:
     if stopped_by == "signal" or (stopped_by == "budget" and stats.steps < (config.horizon or 0)):
         return
     has_weights = bool(context.agent.actor.state())
-    if stats.updates == 0 and has_weights:
+    # Selection alone changes a hybrid's policy.
+    if stats.updates == 0 and has_weights and not isinstance(context.agent, HybridAgent):
         _log.warning(
             "Warning: the run ended at step %s with no update, so its policy is as it began. %s",
             f"{stats.steps:,}",
@@ -49,7 +51,7 @@ def _first_update(context: LoopContext) -> str:
 
 
 def _smallest_stride(context: LoopContext) -> str:
-    if isinstance(context.agent, EvolutionAgent):
+    if isinstance(context.agent, EvolutionAgent | HybridAgent):
         return (
             "A generation is never cut short: each candidate plays agent.episodes whole episodes."
         )

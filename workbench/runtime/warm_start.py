@@ -19,6 +19,7 @@ from workbench.interfaces.agent import (
     OnPolicyAgent,
     OnPolicyOptions,
 )
+from workbench.interfaces.hybrid import HybridAgent
 from workbench.loops.off_policy import OffPolicyLoop
 from workbench.loops.probation import ProbationLoop
 from workbench.runtime.assembly import Assembly
@@ -37,7 +38,8 @@ def warm_start(source: Checkpoint, assembly: Assembly) -> None:
     plan, agent, has_critics = assembly.plan, assembly.context.agent, False
     with reporting_damage(Path(source.summary.path)):
         _take_policy(source, assembly.context.actor, plan)
-        if isinstance(agent, OffPolicyAgent | OnPolicyAgent) and _learner_fits(source, plan):
+        has_learner = isinstance(agent, OffPolicyAgent | OnPolicyAgent | HybridAgent)
+        if has_learner and _learner_fits(source, plan):
             agent.load_state(copy.deepcopy((source.training or {})["agent"]))
             has_critics = _has_same_rewards(source, plan)
     loop, held_updates = assembly.loop, 0

@@ -1,0 +1,47 @@
+"""The hybrid kind of agent: a population whose episodes feed a gradient learner."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+from pydantic import Field
+
+from workbench.core.options import Count
+from workbench.core.state import Array, State
+from workbench.interfaces.agent import Agent, Batch, Metrics, ReplayOptions
+
+
+class HybridOptions(ReplayOptions):
+    """The options of every hybrid agent, which the host's loop reads."""
+
+    warmup: Count = Field(1000, description="Warm-up: steps that earn no gradient steps.")
+    population: Count = Field(10, ge=1, description="Population size: candidates a generation.")
+    episodes: Count = Field(1, ge=1, description="Episodes averaged for a candidate's fitness.")
+
+
+class HybridAgent(Agent):
+    """Proposes actors and is told their returns, and learns from a replay buffer of their steps.
+
+    A generation is `ask`, `tell`, and then an `update` for every `update_every` steps played.
+    Its actor must pickle, to go to the workers.
+    """
+
+    Options: ClassVar[type[HybridOptions]] = HybridOptions
+
+    @abstractmethod
+    def ask(self) -> list[State]:
+        """A generation of candidates, each a state for the actor. They play deterministically.
+
+        If an environment is lost meanwhile, the host rewinds `context.rng` and asks again.
+        """
+
+    def explorers(self) -> list[State]:
+        """More states for the actor. Each plays one episode with sampled actions, for replay."""
+        return []
+
+    @abstractmethod
+    def tell(self, returns: Array, progress: float) -> Metrics:
+        """Take the candidates' mean returns, float64 of shape (population,); update the actor."""
+
+    @abstractmethod
+    def update(self, batch: Batch, progress: float) -> Metrics:
+        """Take one gradient step, on networks of the learner's own. Only `tell` sets the actor."""

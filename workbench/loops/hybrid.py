@@ -1,0 +1,120 @@
+"""The hybrid loop: a generation plays into replay, and the learner takes the updates it earned."""
+
+import copy
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from workbench.acting.normalised_actor import NormalisedActor
+from workbench.acting.normalisers import RewardNormaliser
+from workbench.acting.runner import EpisodeRunner
+from workbench.acting.trajectories import Episode
+from workbench.core.errors import EnvironmentLostError
+from workbench.core.random_streams import draw_seed, random_stream
+from workbench.core.state import State
+from workbench.interfaces.hybrid import HybridAgent, HybridOptions
+from workbench.loops.base import Loop, LoopContext
+from workbench.loops.memory import check_fits, check_population_fits
+from workbench.replay.buffer import ReplayBuffer
+
+
+def _play(
+    runner: EpisodeRunner,
+    actor: NormalisedActor,
+    candidate: State,
+    seeds: list[int],
+    deterministic: bool,
+) -> list[Episode]:
+    actor = replace(actor, actor=copy.deepcopy(actor.actor))
+    actor.actor.load_state(candidate)
+    with runner.isolated():
+        return runner.episodes(actor, seeds, deterministic)
+
+
+class HybridLoop(Loop):
+    """One advance is an update, or a generation if none is due.
+
+    So a run can stop amid a generation's thousands of updates, and those of its last generation,
+    which cannot reach its policy, wait for a resume.
+    """
+
+    def __init__(self, context: LoopContext, agent: HybridAgent) -> None:
+        config, spaces = context.config, context.actor.spaces
+        options: HybridOptions = agent.options
+        check_fits(options.batch_size, spaces, "agent.batch_size", options)
+        check_population_fits(options.population, agent.actor.state())
+        episodes = options.population * options.episodes
+        check_fits(episodes, spaces, "agent.population or agent.episodes")
+        self._context, self._agent, self._options = context, agent, options
+        self._replay = ReplayBuffer(options, spaces, random_stream(config.seed, "replay"))
+        self._scale = RewardNormaliser(config.normalize.rewards, options.gamma, envs=1)
+        self._unspent_steps = 0.0  # played, and not yet turned into updates
+
+    def advance(self) -> None:
+        if self._unspent_steps >= self._options.update_every:
+            self._update()
+        else:
+            self._generation()
+
+    def _generation(self) -> None:
+        context = self._context
+        trials, explored = self._play_generation()
+        for episodes in (*trials, *explored):
+            for episode in episodes:
+                self._store(episode)
+        returns = [fmean(episode.outcome.total for episode in each) for each in trials]
+        fitness = [fmean(episode.outcome.fitness for episode in each) for each in trials]
+        context.stats.record_metrics(
+            self._agent.tell(np.array(fitness), context.progress),
+            {"candidates/mean": fmean(returns), "candidates/best": max(returns)},
+        )
+
+    def _play_generation(self) -> tuple[list[list[Episode]], list[list[Episode]]]:
+        """The episodes of each candidate, and of each explorer."""
+        context, generator = self._context, self._agent.context.rng.bit_generator
+        # On common seeds, candidates differ by merit and not by luck.
+        rng = random_stream(context.config.seed, "generation", context.stats.episodes)
+        seeds = [draw_seed(rng) for _ in range(self._options.episodes)]
+        before_asking, submit = generator.state, context.executor.submit
+        try:
+            trials = [submit(_play, context.actor, each, seeds, True) for each in self._agent.ask()]
+            explored = [
+                submit(_play, context.actor, each, [draw_seed(rng)], False)
+                for each in self._agent.explorers()
+            ]
+            return [job.result() for job in trials], [job.result() for job in explored]
+        except EnvironmentLostError:
+            # The run is saved now, and its resume should draw this generation again.
+            generator.state = before_asking
+            raise
+
+    def _store(self, episode: Episode) -> None:
+        actor, stats = self._context.actor, self._context.stats
+        trajectory, steps = episode.trajectory, episode.outcome.length
+        self._replay.add_episode(trajectory)
+        self._scale.observe(0, trajectory.rewards, ended=True)
+        actor.update_normaliser(actor.moments_of(trajectory.observations[:-1]))
+        self._unspent_steps += min(steps, max(0, self._replay.transitions - self._options.warmup))
+        stats.steps += steps
+        stats.record_episode(episode.outcome)
+
+    def _update(self) -> None:
+        context = self._context
+        rows, batch = self._replay.sample(context.progress)
+        batch = context.actor.prepare_batch(batch, self._scale)
+        context.stats.record_update(self._agent.update(batch, context.progress))
+        self._replay.reprioritise(rows, batch.errors)
+        self._unspent_steps -= self._options.update_every
+
+    def state(self) -> State:
+        return {
+            "replay": self._replay.state(),
+            "reward_scale": self._scale.state(),
+            "unspent_steps": self._unspent_steps,
+        }
+
+    def load_state(self, state: State) -> None:
+        self._replay.load_state(state["replay"])
+        self._scale.load_state(state["reward_scale"])
+        self._unspent_steps = state["unspent_steps"]
