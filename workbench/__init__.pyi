@@ -24,6 +24,7 @@ from .experiments.comparing import compare as compare
 from .experiments.metrics import load_metrics as load_metrics
 from .experiments.sweeping import SweepRun as SweepRun
 from .experiments.sweeping import sweep as sweep
+from .experiments.trials import Stage as Stage
 from .experiments.tuning import Tuning as Tuning
 from .experiments.tuning import tune as tune
 from .interfaces.action_set import ActionSet as ActionSet
@@ -53,9 +54,9 @@ from .interfaces.environment import Purpose as Purpose
 from .interfaces.environment import RunView as RunView
 from .interfaces.environment import Score as Score
 from .interfaces.export import SteerableExport as SteerableExport
-from .interfaces.layout import ParameterLayout as ParameterLayout
 from .interfaces.hybrid import HybridAgent as HybridAgent
 from .interfaces.hybrid import HybridOptions as HybridOptions
+from .interfaces.layout import ParameterLayout as ParameterLayout
 from .interfaces.logger import EpisodeScored as EpisodeScored
 from .interfaces.logger import Evaluated as Evaluated
 from .interfaces.logger import Event as Event

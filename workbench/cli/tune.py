@@ -3,6 +3,7 @@ from dataclasses import asdict
 import click
 
 from workbench.cli import shared
+from workbench.cli.tables import print_table
 from workbench.core.paths import for_shell
 
 
@@ -12,7 +13,7 @@ from workbench.core.paths import for_shell
 @shared.set_flag
 @shared.json_flag
 def command(file: str, out: str | None, assignments: tuple[str, ...], as_json: bool) -> None:
-    """Tune hyperparameters with Optuna, or continue a study."""
+    """Tune hyperparameters, by TPE or population-based training."""
     from workbench.experiments.tuning import tune
 
     with shared.resumable_batch():
@@ -30,3 +31,12 @@ def command(file: str, out: str | None, assignments: tuple[str, ...], as_json: b
             ("repeat it with", f"workbench run --config {for_shell(result.config)}"),
         ]
     )
+    if len(result.schedule) > 1:
+        rows = [["from step", *result.settings, "trial"]]
+        for stage in result.schedule:
+            values = (
+                f"{v:.4g}" if isinstance(v, float) else str(v) for v in stage.settings.values()
+            )
+            rows.append([f"{stage.step:,}", *values, stage.trial])
+        print("\nThe winner's schedule:")
+        print_table(rows)

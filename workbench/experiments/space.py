@@ -3,8 +3,9 @@
 import json
 import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from workbench.config.settings import KeyPath, Settings, child_path, dotted
@@ -16,6 +17,9 @@ from workbench.experiments.grid import MAX_RUNS, is_sequence
 if TYPE_CHECKING:
     import optuna
 
+_OWN_KEYS = {"tpe": ("trials", "prune", "startup"), "pbt": ("population", "interval")}
+_PERTURBATIONS = (0.8, 1.2)
+
 
 class TuningFile(Options):
     """The keys of a tuning file."""
@@ -24,17 +28,34 @@ class TuningFile(Options):
     space: dict[str, Any] = Field(
         min_length=1, description="Search space: for any key, a list of choices, or low and high."
     )
-    trials: Count = Field(20, ge=1, le=MAX_RUNS, description="Total number of trials.")
+    method: Literal["tpe", "pbt"] = Field(
+        "tpe", description="tpe, for fixed settings, or pbt: population-based training."
+    )
+    trials: Count = Field(20, ge=1, le=MAX_RUNS, description="For tpe: total number of trials.")
     prune: bool = Field(
-        True, description="Median pruning: stop a trial whose evaluations trail the median."
+        True, description="For tpe: stop a trial whose evaluations trail the median."
     )
     startup: Count = Field(
-        5, description="Startup trials, which are sampled at random and never pruned."
+        5, description="For tpe: startup trials, which are sampled at random and never pruned."
+    )
+    population: Count = Field(10, ge=2, le=1000, description="For pbt: population size.")
+    interval: Count | None = Field(
+        None, ge=1, description="For pbt: steps of each member in a round; unset, eval.every."
     )
     rescore: Count = Field(
         3, ge=1, le=1000, description="Fresh seeds on which the best trial is trained again."
     )
     seed: Count = Field(0, lt=2**31, description="Random seed of the sampler.")
+
+    @model_validator(mode="after")
+    def _has_no_key_of_another_method(self) -> Self:
+        for method, keys in _OWN_KEYS.items():
+            if method != self.method and (given := self.model_fields_set.intersection(keys)):
+                raise ValueError(
+                    f"{min(given)} is a key of the method {method}. This file's method is "
+                    f"{self.method}, which takes {', '.join(_OWN_KEYS[self.method])}"
+                )
+        return self
 
 
 class Range(Options):
@@ -52,6 +73,24 @@ class Range(Options):
         if self.integer and not (self.low.is_integer() and self.high.is_integer()):
             raise ValueError("low and high must be whole numbers")
         return self
+
+    def drawn(self, rng: np.random.Generator) -> float:
+        # With the margin, an integer range's ends are as likely as their neighbours.
+        margin = 0.5 if self.integer else 0
+        low, high = self.low - margin, self.high + margin
+        if self.log:
+            return self._nearest(math.exp(rng.uniform(math.log(low), math.log(high))))
+        return self._nearest(rng.uniform(low, high))
+
+    def perturbed(self, value: float, rng: np.random.Generator) -> float:
+        factor = float(rng.choice(_PERTURBATIONS))
+        if self.integer and round(value * factor) == value:
+            return self._nearest(value + math.copysign(1, factor - 1))
+        return self._nearest(value * factor)
+
+    def _nearest(self, value: float) -> float:
+        inside = min(max(value, self.low), self.high)
+        return round(inside) if self.integer else inside
 
 
 Space = dict[str, Range | list[Any]]
@@ -81,6 +120,25 @@ def probes(space: Space) -> Iterator[Settings]:
     yield firsts
     for key, each in values.items():
         yield from (firsts | {key: value} for value in each[1:])
+
+
+def drawn(space: Space, rng: np.random.Generator) -> Settings:
+    return {
+        key: each[rng.integers(len(each))] if isinstance(each, list) else each.drawn(rng)
+        for key, each in space.items()
+    }
+
+
+def perturbed(space: Space, chosen: Settings, rng: np.random.Generator) -> Settings:
+    """Each number times 0.8 or 1.2, and each choice moved to one beside it, within the space."""
+    settings = {}
+    for key, each in space.items():
+        if isinstance(each, list):
+            place = each.index(chosen[key]) + rng.choice((-1, 1))
+            settings[key] = each[min(max(place, 0), len(each) - 1)]
+        else:
+            settings[key] = each.perturbed(chosen[key], rng)
+    return settings
 
 
 def suggest(space: Space, trial: "optuna.Trial") -> Settings:

@@ -1,13 +1,14 @@
 """The hybrid kind of agent: a population whose episodes feed a gradient learner."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar
 
 from pydantic import Field
 
 from workbench.core.options import Count
-from workbench.core.state import Array, State
-from workbench.interfaces.agent import Agent, Batch, Metrics, ReplayOptions
+from workbench.core.state import Array
+from workbench.interfaces.agent import Agent, Batch, Candidate, Metrics, ReplayOptions
 
 
 class HybridOptions(ReplayOptions):
@@ -28,14 +29,14 @@ class HybridAgent(Agent):
     Options: ClassVar[type[HybridOptions]] = HybridOptions
 
     @abstractmethod
-    def ask(self) -> list[State]:
-        """A generation of candidates, each a state for the actor. They play deterministically.
+    def ask(self) -> Sequence[Candidate]:
+        """A generation of candidates, as an `EvolutionAgent` gives. They play deterministically.
 
         If an environment is lost meanwhile, the host rewinds `context.rng` and asks again.
         """
 
-    def explorers(self) -> list[State]:
-        """More states for the actor. Each plays one episode with sampled actions, for replay."""
+    def explorers(self) -> Sequence[Candidate]:
+        """More candidates. Each plays one episode with sampled actions, only for replay."""
         return []
 
     @abstractmethod

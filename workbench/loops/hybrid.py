@@ -10,11 +10,13 @@ from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.normalisers import RewardNormaliser
 from workbench.acting.runner import EpisodeRunner
 from workbench.acting.trajectories import Episode
-from workbench.core.errors import EnvironmentLostError
+from workbench.core.errors import EnvironmentLostError, RunError
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.core.state import State
+from workbench.interfaces.agent import Candidate
 from workbench.interfaces.hybrid import HybridAgent, HybridOptions
 from workbench.loops.base import Loop, LoopContext
+from workbench.loops.candidates import state_of
 from workbench.loops.memory import check_fits, check_population_fits
 from workbench.replay.buffer import ReplayBuffer
 
@@ -22,12 +24,12 @@ from workbench.replay.buffer import ReplayBuffer
 def _play(
     runner: EpisodeRunner,
     actor: NormalisedActor,
-    candidate: State,
+    candidate: Candidate,
     seeds: list[int],
     deterministic: bool,
 ) -> list[Episode]:
     actor = replace(actor, actor=copy.deepcopy(actor.actor))
-    actor.actor.load_state(candidate)
+    actor.actor.load_state(state_of(candidate, actor.actor))
     with runner.isolated():
         return runner.episodes(actor, seeds, deterministic)
 
@@ -79,6 +81,8 @@ class HybridLoop(Loop):
         before_asking, submit = generator.state, context.executor.submit
         try:
             trials = [submit(_play, context.actor, each, seeds, True) for each in self._agent.ask()]
+            if not trials:
+                raise RunError("The agent asked for a generation of no candidates.")
             explored = [
                 submit(_play, context.actor, each, [draw_seed(rng)], False)
                 for each in self._agent.explorers()

@@ -3,19 +3,22 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from workbench.config import trust
 from workbench.config.plan import Plan
 from workbench.config.settings import KeyPath
 from workbench.core.checksum import sha256
 from workbench.core.errors import UserError
 from workbench.core.state import State
 from workbench.interfaces.quality_diversity import QualityDiversityAgent
-from workbench.runtime.assembly import Assembly
+from workbench.runtime.assembly import Assembly, assemble
 from workbench.runtime.components import make_agent
 from workbench.runtime.resume_settings import changed_keys, marked_keys
+from workbench.runtime.supervising import supervised
 
 # The stored observations, actions, rewards and open episodes mean something only under these.
 _FIXED = (
@@ -30,6 +33,13 @@ _FIXED = (
 )
 # And an archive's cells and scores only under these.
 _FIXED_BY_ARCHIVE = ("agent.measures", "agent.episodes", "agent.episode_seed")
+
+
+def check_forkable(before: Plan, after: Plan, folder: Path) -> None:
+    """Raise a `UserError` if no run of the one plan could be forked into the other."""
+    check_host_changes(before, after)
+    with supervised() as cleanup:
+        with_new_options(before, assemble(after, folder, None, cleanup))
 
 
 def check_host_changes(before: Plan, after: Plan) -> None:
@@ -49,10 +59,12 @@ def with_new_options(before: Plan, assembly: Assembly, stored: State | None = No
     value that training has left alone, such as a learning rate in an optimiser, is replaced.
     With nothing `stored`, it only checks.
     """
-    old, new = before.agent.options, assembly.plan.agent.options
-    changes = {name: value for name, value in new if value != getattr(old, name)}
+    new, free = assembly.plan.agent.options, marked_keys(assembly.plan)
+    before = _with_options(before, {name: value for name, value in new if f"agent.{name}" in free})
+    changes = {name: value for name, value in new if value != getattr(before.agent.options, name)}
     if not changes:
         return stored or {}
+    _check_harmless(before, changes)
     first = _new_state(before, {}, assembly)
     result = copy.deepcopy(first if stored is None else stored)
     for name, value in changes.items():
@@ -69,9 +81,23 @@ def cannot_change(key: str, reason: str) -> UserError:
     )
 
 
+def _check_harmless(before: Plan, changes: dict[str, Any]) -> None:
+    """The old values are about to be built with, and no check of the new plan has seen them."""
+    for name in changes:
+        others = {other: None for other, _ in before.agent.options if other != name}
+        try:
+            trust.check_agent(before.agent, {"agent": others}, before.registry)
+        except UserError as error:
+            raise cannot_change(f"agent.{name}", "the source's names code or a file") from error
+
+
+def _with_options(plan: Plan, changes: dict[str, Any]) -> Plan:
+    options = plan.agent.options.model_copy(update=changes)
+    return replace(plan, agent=replace(plan.agent, options=options))
+
+
 def _new_state(plan: Plan, changes: dict[str, Any], assembly: Assembly) -> State:
-    choice = replace(plan.agent, options=plan.agent.options.model_copy(update=changes))
-    context = assembly.context
+    choice, context = _with_options(plan, changes).agent, assembly.context
     action_set, device = context.agent.context.action_set, context.agent.context.device
     agent, _ = make_agent(choice, plan.config, context.actor.spaces, device, action_set)
     return {"actor": agent.actor.state(), "agent": agent.state()}
