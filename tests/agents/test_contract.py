@@ -34,6 +34,7 @@ CASES = {
     "openes": ("openes", {"agent.population": 16, "agent.learning_rate": 0.15}, 2000),
     "map-elites": ("map-elites", {"agent.population": 20}, 2000),
     "cma-mae": ("cma-mae", {"agent.emitters": 2, "agent.batch_size": 8}, 2000),
+    "erl": ("erl", OFF_POLICY | {"agent.population": 4, "agent.update_every": 2}, 1000),
     "maml": ("maml", {"agent.tasks": 2, "agent.episodes": 5, "agent.hidden": [8]}, 6000),
 }
 

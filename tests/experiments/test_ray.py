@@ -86,6 +86,8 @@ def test_jobs_give_the_same_results_as_locally_with_a_worker_killed(cluster, tra
         for each in (ray, {})
     )
     assert there.value == here.value
+    hybrid = train(Late, "erl", 300, **ray, **options)
+    assert hybrid.policy_sha256 == train(Late, "erl", 300, **options).policy_sha256
 
     (home / "order-raise").touch()
     with pytest.raises(workbench.RunError, match=r"(?s)toys.py.*the scorer broke"):

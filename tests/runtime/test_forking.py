@@ -14,6 +14,7 @@ CASES = {
     "off-policy": ("Pendulum-v1", "td3", SMALL | {"agent__update_every": 4}),
     "on-policy": ("CartPole-v1", "ppo", {"agent__rollout": 32, "agent__epochs": 1, "num_envs": 2}),
     "evolution": ("CartPole-v1", "cmaes", {"agent__population": 4}),
+    "hybrid": ("Pendulum-v1", "erl", SMALL | {"env__max_episode_steps": 10}),
 }
 
 
@@ -176,3 +177,12 @@ def test_stored_settings_need_trust_but_a_forks_record_does_not(train):
     Path("named/checkpoints/last.h5").unlink()
     with pytest.raises(UserError, match=r"forked_from\.path"):
         workbench.resume("named", env="toys:Counter-v0")
+
+
+def test_the_sources_code_is_not_loaded_when_a_fork_replaces_it(train, monkeypatch):
+    from workbench_agents.networks import autograd
+
+    source = train("Pendulum-v1", "td3", 1, agent__encoder="torch.nn:LayerNorm", **SMALL)
+    monkeypatch.delattr(autograd, "AutogradNetwork")
+    with pytest.raises(UserError, match=r"agent\.encoder cannot change in a fork"):
+        workbench.fork(source.path, 20, out="fork", settings={"agent.encoder": None})

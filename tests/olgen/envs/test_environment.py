@@ -57,6 +57,7 @@ def test_workers_and_a_stop_in_mid_episode_change_no_bit(train):
         ("td3", SMALL),
         ("ppo", {"num_envs": 2, "agent__rollout": 10}),
         ("cmaes", {"agent__population": 4}),
+        ("erl", SMALL | {"agent__population": 4}),
         ("maml", {"agent__tasks": 2, "agent__episodes": 2}),
     ],
 )
