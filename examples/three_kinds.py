@@ -15,6 +15,10 @@ import workbench
 
 BUDGETS = {"Pendulum-v1": 40_000, "MountainCarContinuous-v0": 500_000}
 KINDS = {"td3": "gradient", "cmaes": "evolutionary", "erl": "hybrid"}
+# Over the presets. td3 gets the settings of erl's learner, so that only the population differs.
+SETTINGS = {
+    ("MountainCarContinuous-v0", "td3"): {"hidden": [64, 64], "batch_size": 128, "update_every": 20}
+}
 
 
 def train(
@@ -22,7 +26,11 @@ def train(
 ) -> dict[tuple[str, str], list[str]]:
     """The folders of the runs, by environment and agent."""
     variants = [
-        {"env": env, "agent": agent, "budget": round(budget * scale)}
+        {
+            "env": env,
+            "agent": {"name": agent, **SETTINGS.get((env, agent), {})},
+            "budget": round(budget * scale),
+        }
         for env, budget in BUDGETS.items()
         for agent in KINDS
     ]

@@ -11,6 +11,10 @@ _CONTROL_DQN = {"n_step": 3, "anneal": True}
 PRESETS: dict[tuple[str, str], dict[str, Any]] = {
     ("Pendulum-v1", "sac"): _PENDULUM,
     ("Pendulum-v1", "td3"): _PENDULUM,
+    ("Pendulum-v1", "erl"): _PENDULUM,
+    ("MountainCarContinuous-v0", "erl"): {
+        "agent": {"hidden": [64, 64], "batch_size": 128, "update_every": 20}
+    },
     ("CartPole-v1", "ppo"): {
         "num_envs": 8,
         "agent": {

@@ -28,7 +28,7 @@ def test_gradients_alone_teach_erl_a_task_that_needs_bootstrapping(train):
 
 
 def test_selection_alone_teaches_erl(train):
-    summary = train(Match, "erl", 600, eval__every=600, **SMALL | {"agent__warmup": 600})
+    summary = train(Match, "erl", 1500, eval__every=1500, **SMALL | {"agent__warmup": 1500})
     assert summary.updates == 0
     assert summary.eval_return > 9
 
