@@ -22,9 +22,9 @@ SETTINGS = {
 
 
 def train(
-    out: Path, seeds: int, scale: float = 1, jobs: int | None = None
+    out: Path, seeds: int, scale: float = 1, jobs: int | None = None, episodes: int = 10
 ) -> dict[tuple[str, str], list[str]]:
-    """The folders of the runs, by environment and agent."""
+    """The folders of the runs, by environment and agent. An evaluation has `episodes`."""
     variants = [
         {
             "env": env,
@@ -34,7 +34,7 @@ def train(
         for env, budget in BUDGETS.items()
         for agent in KINDS
     ]
-    spec = {"base": {"eval.episodes": 10}, "runs": variants, "seeds": seeds}
+    spec = {"base": {"eval.episodes": episodes}, "runs": variants, "seeds": seeds}
     folders: dict[tuple[str, str], list[str]] = {}
     for run in workbench.sweep(spec, out, jobs=jobs):
         if run.summary is None:

@@ -35,6 +35,7 @@ BY_AGENT: dict[str | None, dict[str, Any]] = {
     None: {"loggers": ["levels"]},
     "ncerl": {"agent": _SOFT | {"actor_batch_size": 32}},
     "td3": {"agent": _OFF_POLICY | {"noise": 0.2}},
+    "erl": {"normalize": {"observations": False}, "agent": _OFF_POLICY | {"noise": 0.2}},
     "ppo": {
         "num_envs": 8,
         "normalize": {"rewards": True},

@@ -1,12 +1,15 @@
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
+import workbench
 from helpers import ROOT, cli, cli_json, rows
 
 EXAMPLES = ROOT / "examples"
@@ -74,3 +77,16 @@ def test_the_tuning_file():
 )
 def test_the_scripts(script, steps, printed):
     assert printed in python(EXAMPLES / script, steps)
+
+
+def test_the_three_kinds_give_a_figure():
+    example = runpy.run_path(str(EXAMPLES / "three_kinds.py"))
+    folders = example["train"](Path("out"), seeds=1, scale=1e-4, jobs=1, episodes=1)
+    example["draw"](folders, Path("figure.png"))
+    assert len(folders) == 6
+    assert Path("figure.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_population_file():
+    spec = tomllib.loads((EXAMPLES / "pbt-ppo.toml").read_text()) | {"population": 2, "rescore": 1}
+    assert workbench.tune(spec, "out", settings={"budget": 8, "eval.episodes": 1}).schedule
