@@ -19,7 +19,7 @@ from workbench.interfaces.agent import (
     OnPolicyAgent,
     OnPolicyOptions,
 )
-from workbench.interfaces.hybrid import HybridAgent
+from workbench.interfaces.hybrid import HybridAgent, HybridOptions
 from workbench.loops.off_policy import OffPolicyLoop
 from workbench.loops.probation import ProbationLoop
 from workbench.runtime.assembly import Assembly
@@ -28,7 +28,11 @@ from workbench.storage.checkpoint import Checkpoint, reporting_damage
 
 _PROBES = 64
 # The options that the host's loops read. Apart from the discount, they decide no value.
-_LOOP_OPTIONS = {*OffPolicyOptions.model_fields, *OnPolicyOptions.model_fields} - {"gamma"}
+_LOOP_OPTIONS = {
+    name
+    for each in (OffPolicyOptions, OnPolicyOptions, HybridOptions)
+    for name in each.model_fields
+} - {"gamma"}
 
 _log = logging.getLogger("workbench")
 
