@@ -19,8 +19,8 @@ from .discovery.hookspecs import Register as Register
 from .discovery.hookspecs import RegisterExtension as RegisterExtension
 from .discovery.hookspecs import RegisterPreset as RegisterPreset
 from .discovery.hookspecs import hookimpl as hookimpl
-from .experiments.comparing import Group as Group
 from .experiments.comparing import compare as compare
+from .experiments.groups import Group as Group
 from .experiments.metrics import load_metrics as load_metrics
 from .experiments.sweeping import SweepRun as SweepRun
 from .experiments.sweeping import sweep as sweep

@@ -170,7 +170,7 @@ class _Runs:
         )
 
 
-def _learned(summary: Summary) -> tuple[str, str]:
+def _learned(summary: Summary) -> tuple[str | None, str]:
     """The checksums of a run's policy, and of its archive of elites if it has one."""
     return summary.policy_sha256, sha256(Checkpoint.read(Path(summary.path)).archive or {})
 

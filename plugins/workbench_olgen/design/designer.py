@@ -135,7 +135,8 @@ class Designer:
         opening = self._opening(after)
         if sum(each.tiles.shape[1] for each in opening) + SEGMENT * steps > MAX_COLUMNS:
             raise UserError(f"The level would be over the limit of {MAX_COLUMNS:,} columns.")
-        places = [*(opening or [None]), *[None] * steps]
+        places: list[Segment | None] = [*opening] or [None]
+        places += [None] * steps
         plan = Plan(places, targets, checked_bans(without), markers and not opening, markers)
         level = self._carry_out(plan, seed, lookahead)
         if not level.solution.solved:

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from workbench import SteerableExport
+from workbench import Array, SteerableExport
 from workbench_olgen.design.controls import (
     CONTROLS,
     MOST_RISK_NATS,
@@ -77,8 +77,9 @@ def steerable_export(
 ) -> SteerableExport:
     catalogue, rng = Catalogue(repertoire.tiles[: repertoire.size]), np.random.default_rng(0)
     ranges = {name: catalogue.reachable(name, catalogue.allowed(())) for name in CONTROLS}
-    targets = rng.uniform(*np.transpose(list(ranges.values())), (_EXAMPLES, len(CONTROLS)))
-    inputs = {
+    lows, highs = zip(*ranges.values(), strict=True)
+    targets = rng.uniform(lows, highs, (_EXAMPLES, len(CONTROLS)))
+    inputs: dict[str, Array] = {
         "noise": rng.random(_EXAMPLES, np.float32),
         "controls": np.where(rng.random(targets.shape) < 0.3, targets, -1).astype(np.float32),
         "without": (rng.random((_EXAMPLES, len(CONTENT))) < 0.1).astype(np.float32),

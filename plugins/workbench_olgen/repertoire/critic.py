@@ -57,7 +57,7 @@ class DistanceCritic(ActionSetCritic):
         latents = np.asarray(observations, np.float32).reshape(-1, LATENT_SIZE)
         indices = self._repertoire.find(latents)
         if None in indices:
-            padding = ~latents.any(1)
+            padding = np.asarray(~latents.any(1))
             for place in [place for place, index in enumerate(indices) if index is None]:
                 indices[place] = NO_SEGMENT if padding[place] else self._nearest(latents[place])
         return np.array(indices).reshape(len(observations), -1)[:, ::-1].copy()

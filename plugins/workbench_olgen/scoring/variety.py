@@ -73,7 +73,7 @@ def diversity_any_order(levels: Sequence[Array]) -> float | None:
 def repeats(level: Array) -> Array:
     """For each designed segment from the tenth on, whether it is close to an earlier segment."""
     close = np.tril(cell_distances(level, level) <= REPEAT_DISTANCE, -1)
-    return np.asarray(close.any(1)[_FIRST_COUNTED:])
+    return np.asarray(close[_FIRST_COUNTED:].any(1))
 
 
 def kinds(level: Array) -> int:
