@@ -88,7 +88,8 @@ class GrowingLevel:
 
 def _next_save(game: Game) -> float:
     x = float(game.now["player"]["x"])
-    return max(x + _SAVE_SPACING, TILE * len(game.level) - _FIRST_SAVE)
+    # Given an int, numba would compile the whole runner a second time.
+    return float(max(x + _SAVE_SPACING, TILE * len(game.level) - _FIRST_SAVE))
 
 
 def _play_on(
