@@ -1,6 +1,5 @@
 """Noticing an environment that draws from a random generator that the run's seed does not set."""
 
-import itertools
 import logging
 import random
 import sys
@@ -57,6 +56,7 @@ class SeedingWatch:
 
     def __init__(self) -> None:
         self._warned = False
+        self._calls = 0
 
     def call(self, function: Callable[..., Result], *arguments: Any, **keywords: Any) -> Result:
         if self._warned:
@@ -85,12 +85,11 @@ class SeedingWatch:
         )
 
     def sampling(self, function: Callable[..., Result]) -> Callable[..., Result]:
-        """The function, with its first calls watched and then one in so many."""
-        calls = itertools.count()
+        """The function, with the first calls to any such watched, and then one in so many."""
 
         def watched(*arguments: Any, **keywords: Any) -> Result:
-            number = next(calls)
-            if number % _LATER_PERIOD and number >= _FIRST_CALLS_WATCHED:
+            self._calls += 1
+            if self._calls % _LATER_PERIOD and self._calls > _FIRST_CALLS_WATCHED:
                 return function(*arguments, **keywords)
             return self.call(function, *arguments, **keywords)
 
