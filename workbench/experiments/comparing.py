@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from workbench.config.schema import PLACE_KEYS, RECORD_KEYS
-from workbench.config.settings import Settings, flat
+from workbench.config.settings import Settings, flat, nested
 from workbench.config.values import fingerprint
 from workbench.core.errors import UserError
 from workbench.core.paths import user_path
+from workbench.discovery.registry import installed
 from workbench.experiments.estimates import bootstrap_interval, interquartile_mean
 from workbench.experiments.groups import Group
 from workbench.experiments.metrics import find_runs
@@ -95,8 +96,15 @@ def _distinction(own: Settings, everyones: list[Settings]) -> Settings:
     alike = [other for other in everyones if all(other[name] == own[name] for name in _NAMES)]
     always = {"agent.name", *(key for key in ("env.name", "budget") if differs(key, everyones))}
     env_peers = alike if "env.name" in always else everyones
-    rest = {key for key in own if differs(key, env_peers if key.startswith("env.") else alike)}
+    of_the_task = {key for key in own if key.startswith("env.")} - _agents_switches(own["env.name"])
+    rest = {key for key in own if differs(key, env_peers if key in of_the_task else alike)}
     return {key: own[key] for key in (*_NAMES, *own) if key in always | rest}
+
+
+def _agents_switches(env: str) -> set[str]:
+    """What some agent's preset turns on, such as an environment's offer of an action set."""
+    presets = (each for each in installed().presets if each.env == env and each.agent)
+    return {key for each in presets for key, value in flat(nested(each.settings)) if value is True}
 
 
 def _group(settings: Settings, summaries: list[Summary]) -> Group:

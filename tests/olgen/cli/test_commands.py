@@ -71,7 +71,7 @@ def test_benchmark(run, train):
 )
 def test_a_recipe_runs_and_is_measured_without_the_terms_that_it_adds(recipe):
     quick = {"agent.warmup": 50, "lag": 0, "eval.every": 0, "workers": 0, "loggers.levels": False}
-    summary = workbench.run(config=recipe, budget=100, settings=quick)
+    summary = workbench.run(config=recipe, budget=150, settings=quick)
     assert summary.updates > 0
     assert ("terms/contrast" in rows(summary.path, "episode")[0]) == (
         "contrast" in recipe.read_text()

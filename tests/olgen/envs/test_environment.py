@@ -101,7 +101,8 @@ def test_a_task_sets_the_target_novelty():
 def test_a_checkpoint_carries_its_decoder_and_starts(train):
     shutil.copy(BUNDLED, "mine.h5")
     np.save("starts.npy", np.full((1, 20), 0.5))
-    summary = train("olgen", "sac", 5, env__decoder="mine.h5", env__starts="starts.npy", **SHORT)
+    files = {"env__decoder": "mine.h5", "env__starts": "starts.npy"}
+    summary = train("olgen", "sac", 5, agent__policy="gaussian", **files, **SHORT)
     Path("mine.h5").unlink()
     Path("starts.npy").unlink()
     assert workbench.resume(summary.path, 10).episodes == 1

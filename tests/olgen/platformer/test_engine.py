@@ -92,7 +92,7 @@ def test_no_grid_makes_the_engine_read_out_of_bounds(tmp_path):
     checking = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     checked = subprocess.run(
         [sys.executable, any_grids.__file__],
-        env=os.environ | checking,
+        env=os.environ | checking | {"PYTHONPATH": str(ROOT / "tests")},
         capture_output=True,
         text=True,
     )
