@@ -85,6 +85,8 @@ class Command:
         self._output.close()
         for descriptor in (1, 2):
             os.dup2(writer, descriptor)
+        # The parent's streams may take themselves for files that can seek.
+        sys.stdout, sys.stderr = (os.fdopen(each, "w", 1, closefd=False) for each in (1, 2))
         # A shell's background job, and nohup, ignore these.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
