@@ -86,7 +86,15 @@ PRESETS: dict[tuple[str, str], dict[str, Any]] = {
     ("Swimmer-v5", "cmaes"): {"agent": {"sigma": 0.5, "population": 20}},
     ("Swimmer-v5", "ars"): {
         "normalize": {"observations": False},
-        "agent": {"learning_rate": 0.02, "sigma": 0.01, "directions": 1, "top": 1, "bias": False},
+        # The paper's one direction and σ of 0.01 leave some seeds at a local optimum near 44.
+        "agent": {
+            "learning_rate": 0.1,
+            "anneal": True,
+            "sigma": 0.1,
+            "directions": 4,
+            "top": 2,
+            "bias": False,
+        },
     },
     ("HalfCheetah-v5", "ars"): {
         "agent": {"learning_rate": 0.02, "sigma": 0.03, "directions": 32, "top": 4, "bias": False}

@@ -2,7 +2,8 @@
 
 import copy
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,8 +13,10 @@ from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.normalisers import Moments
 from workbench.acting.outcome import Outcome
 from workbench.acting.runner import EpisodeRunner
+from workbench.core.errors import EnvironmentLostError, RunError
 from workbench.core.state import Array, State
-from workbench.interfaces.agent import Actor, Candidate
+from workbench.interfaces.agent import Actor, Candidate, EvolutionAgent
+from workbench.interfaces.hybrid import HybridAgent
 from workbench.workers.executors import Executor
 
 # Quick candidates share a job, and so one copy of the actor and one round trip.
@@ -29,6 +32,27 @@ class Trial:
     measures: Array
     moments: Moments | None
     seconds: float
+
+
+@contextmanager
+def generation(agent: EvolutionAgent | HybridAgent) -> Iterator[list[Candidate]]:
+    """The agent's next candidates, to be played inside the block."""
+    generator = agent.context.rng.bit_generator
+    before_asking = generator.state
+    try:
+        if not (candidates := list(agent.ask())):
+            raise RunError("The agent asked for a generation of no candidates.")
+        yield candidates
+    except EnvironmentLostError:
+        # The run is saved now, and its resume should draw this generation again.
+        generator.state = before_asking
+        raise
+
+
+def as_candidate(actor: NormalisedActor, candidate: Candidate) -> NormalisedActor:
+    player = replace(actor, actor=copy.deepcopy(actor.actor))
+    player.actor.load_state(state_of(candidate, player.actor))
+    return player
 
 
 def state_of(candidate: Candidate, actor: Actor) -> State:
@@ -64,10 +88,8 @@ def _play(
     trials = []
     for candidate in candidates:
         started = time.perf_counter()
-        player = replace(actor, actor=copy.deepcopy(actor.actor))
-        player.actor.load_state(state_of(candidate, player.actor))
         with runner.isolated():
-            episodes = runner.episodes(player, seeds, deterministic=True)
+            episodes = runner.episodes(as_candidate(actor, candidate), seeds, deterministic=True)
         seen = np.concatenate([episode.trajectory.observations[:-1] for episode in episodes])
         trial = Trial(
             [episode.outcome for episode in episodes],

@@ -6,14 +6,14 @@ from statistics import fmean
 
 import numpy as np
 
-from workbench.core.errors import EnvironmentLostError, RunError
+from workbench.core.errors import EnvironmentLostError
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.core.state import Array
 from workbench.interfaces.agent import Candidate, EvolutionAgent
 from workbench.interfaces.quality_diversity import QualityDiversityAgent
 from workbench.loops.archiving import ArchiveKeeper
 from workbench.loops.base import Loop, LoopContext
-from workbench.loops.candidates import CandidatePlayer, Trial
+from workbench.loops.candidates import CandidatePlayer, Trial, generation
 from workbench.loops.memory import check_fits, check_search_fits
 
 
@@ -42,16 +42,8 @@ class EvolutionLoop(Loop):
 
     def advance(self) -> None:
         context, agent = self._context, self._agent
-        generator = agent.context.rng.bit_generator
-        before_asking = generator.state
-        try:
-            if not (candidates := list(agent.ask())):
-                raise RunError("The agent asked for a generation of no candidates.")
+        with generation(agent) as candidates:
             scores = self._score(candidates)
-        except EnvironmentLostError:
-            # The run is saved now, and its resume should draw this generation again.
-            generator.state = before_asking
-            raise
         own = {
             "candidates/mean": float(scores.returns.mean()),
             "candidates/best": float(scores.returns.max()),

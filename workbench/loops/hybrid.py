@@ -1,7 +1,5 @@
 """The hybrid loop: a generation plays into replay, and the learner takes the updates it earned."""
 
-import copy
-from dataclasses import replace
 from statistics import fmean
 
 import numpy as np
@@ -10,13 +8,12 @@ from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.normalisers import RewardNormaliser
 from workbench.acting.runner import EpisodeRunner
 from workbench.acting.trajectories import Episode
-from workbench.core.errors import EnvironmentLostError, RunError
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.core.state import State
 from workbench.interfaces.agent import Candidate
 from workbench.interfaces.hybrid import HybridAgent, HybridOptions
 from workbench.loops.base import Loop, LoopContext
-from workbench.loops.candidates import state_of
+from workbench.loops.candidates import as_candidate, generation
 from workbench.loops.memory import check_fits, check_population_fits
 from workbench.replay.buffer import ReplayBuffer
 
@@ -28,10 +25,8 @@ def _play(
     seeds: list[int],
     deterministic: bool,
 ) -> list[Episode]:
-    actor = replace(actor, actor=copy.deepcopy(actor.actor))
-    actor.actor.load_state(state_of(candidate, actor.actor))
     with runner.isolated():
-        return runner.episodes(actor, seeds, deterministic)
+        return runner.episodes(as_candidate(actor, candidate), seeds, deterministic)
 
 
 class HybridLoop(Loop):
@@ -74,24 +69,17 @@ class HybridLoop(Loop):
 
     def _play_generation(self) -> tuple[list[list[Episode]], list[list[Episode]]]:
         """The episodes of each candidate, and of each explorer."""
-        context, generator = self._context, self._agent.context.rng.bit_generator
+        context, submit = self._context, self._context.executor.submit
         # On common seeds, candidates differ by merit and not by luck.
         rng = random_stream(context.config.seed, "generation", context.stats.episodes)
         seeds = [draw_seed(rng) for _ in range(self._options.episodes)]
-        before_asking, submit = generator.state, context.executor.submit
-        try:
-            trials = [submit(_play, context.actor, each, seeds, True) for each in self._agent.ask()]
-            if not trials:
-                raise RunError("The agent asked for a generation of no candidates.")
+        with generation(self._agent) as candidates:
+            trials = [submit(_play, context.actor, each, seeds, True) for each in candidates]
             explored = [
                 submit(_play, context.actor, each, [draw_seed(rng)], False)
                 for each in self._agent.explorers()
             ]
             return [job.result() for job in trials], [job.result() for job in explored]
-        except EnvironmentLostError:
-            # The run is saved now, and its resume should draw this generation again.
-            generator.state = before_asking
-            raise
 
     def _store(self, episode: Episode) -> None:
         actor, stats = self._context.actor, self._context.stats
