@@ -1,3 +1,4 @@
+from . import nn as nn
 from .acting.evaluation import Evaluation as Evaluation
 from .config.settings import parse_settings as parse_settings
 from .core.errors import EnvironmentLostError as EnvironmentLostError
@@ -37,6 +38,8 @@ from .interfaces.agent import Batch as Batch
 from .interfaces.agent import Candidate as Candidate
 from .interfaces.agent import EvolutionAgent as EvolutionAgent
 from .interfaces.agent import EvolutionOptions as EvolutionOptions
+from .interfaces.agent import ImagePart as ImagePart
+from .interfaces.agent import MaskedActor as MaskedActor
 from .interfaces.agent import MetaAgent as MetaAgent
 from .interfaces.agent import MetaOptions as MetaOptions
 from .interfaces.agent import Metrics as Metrics
@@ -44,6 +47,7 @@ from .interfaces.agent import OffPolicyAgent as OffPolicyAgent
 from .interfaces.agent import OffPolicyOptions as OffPolicyOptions
 from .interfaces.agent import OnPolicyAgent as OnPolicyAgent
 from .interfaces.agent import OnPolicyOptions as OnPolicyOptions
+from .interfaces.agent import RecurrentActor as RecurrentActor
 from .interfaces.agent import Trajectory as Trajectory
 from .interfaces.archive import Archive as Archive
 from .interfaces.environment import Env as Env

@@ -1,20 +1,39 @@
 """The actors that the agents train."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench import Actor, Array, State
+from workbench import Array, MaskedActor, State, Trajectory
 from workbench_agents.networks.base import Network, Parameters
 
 if TYPE_CHECKING:
     import torch
 
 LOG_SQRT_2PI = 0.5 * math.log(math.tau)
+# Finite, so that an illegal action adds 0 to an entropy or an expectation, and not NaN.
+_ILLEGAL_SCORE = -1e30
 
 
-class NetworkActor(Actor):
+def legal_only(xp: Any, scores: Any, masks: Any) -> Any:
+    """Logits or Q values, the illegal ones far below all others. `xp` is numpy, or torch."""
+    return scores if masks is None else xp.where(masks, scores, _ILLEGAL_SCORE)
+
+
+def step_masks(trajectories: Sequence[Trajectory]) -> Array:
+    """Bool (steps, actions), for the steps of all of these; with no columns if none has masks."""
+    size = max((each.masks.shape[1] for each in trajectories if each.masks is not None), default=0)
+    return np.concatenate(
+        [
+            np.ones((len(each.actions), size), bool) if each.masks is None else each.masks[:-1]
+            for each in trajectories
+        ]
+    )
+
+
+class NetworkActor(MaskedActor):
     """A deterministic policy: the network's outputs are the action, or the actions' scores."""
 
     def __init__(self, network: Network, discrete: bool = False) -> None:
@@ -28,8 +47,14 @@ class NetworkActor(Actor):
         actions: Array = self.deterministic_actions(np, outputs)
         return actions
 
-    def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
-        outputs = self.network(observations)
+    def act(
+        self,
+        observations: Array,
+        rng: np.random.Generator,
+        deterministic: bool,
+        masks: Array | None = None,
+    ) -> Array:
+        outputs = legal_only(np, self.network(observations), masks)
         return (
             self.deterministic_actions(np, outputs)
             if deterministic
@@ -48,8 +73,13 @@ class NetworkActor(Actor):
         from workbench_agents.networks.autograd import PolicyModule, as_module
 
         return PolicyModule(
-            as_module(self.network), lambda outputs: self.deterministic_actions(torch, outputs)
+            as_module(self.network), lambda outputs, masks: self._exported(torch, outputs, masks)
         )
+
+    def _exported(self, torch: Any, outputs: Any, masks: Any) -> Any:
+        # dqn's network has an output beyond its actions.
+        scores = outputs if masks is None else outputs[:, : masks.shape[1]]
+        return self.deterministic_actions(torch, legal_only(torch, scores, masks))
 
 
 class StochasticActor(NetworkActor):

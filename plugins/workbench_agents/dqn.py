@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from workbench import AgentContext, Array, Batch, Count, Metrics, OffPolicyAgent, OffPolicyOptions
-from workbench_agents.actors import NetworkActor
+from workbench_agents.actors import NetworkActor, legal_only
 from workbench_agents.gradient_agent import GradientAgent
 from workbench_agents.networks import NetworkOptions, Width, make_network
 from workbench_agents.networks.base import Network, Parameters, clip_gradients
@@ -56,16 +56,33 @@ class EpsilonGreedyActor(NetworkActor):
     def deterministic_actions(self, xp: Any, outputs: Any) -> Any:
         return outputs[:, : self._actions].argmax(1)
 
-    def sampled_actions(self, outputs: Array, rng: np.random.Generator) -> Array:
-        return self.epsilon_greedy(outputs, rng, self._epsilon)
+    def act(
+        self,
+        observations: Array,
+        rng: np.random.Generator,
+        deterministic: bool,
+        masks: Array | None = None,
+    ) -> Array:
+        if deterministic:
+            return self._greedy(observations, masks)
+        return self.epsilon_greedy(observations, rng, self._epsilon, masks)
 
-    def epsilon_greedy(self, outputs: Array, rng: np.random.Generator, epsilon: float) -> Array:
-        random_actions = rng.integers(self._actions, size=len(outputs))
-        return np.where(
-            rng.random(len(outputs)) < epsilon,
-            random_actions,
-            self.deterministic_actions(np, outputs),
-        )
+    def epsilon_greedy(
+        self, observations: Array, rng: np.random.Generator, epsilon: float, masks: Array | None
+    ) -> Array:
+        count = len(observations)
+        if masks is None:
+            random_actions = rng.integers(self._actions, size=count)
+        else:
+            random_actions = (rng.random(masks.shape) + masks).argmax(1)
+        is_random = rng.random(count) < epsilon
+        if is_random.all():
+            return random_actions
+        return np.where(is_random, random_actions, self._greedy(observations, masks))
+
+    def _greedy(self, observations: Array, masks: Array | None) -> Array:
+        q = self.network(observations)[:, : self._actions]
+        return np.asarray(legal_only(np, q, masks).argmax(1))
 
 
 class DQN(GradientAgent, OffPolicyAgent):
@@ -86,10 +103,9 @@ class DQN(GradientAgent, OffPolicyAgent):
         options: DQNOptions = self.options
         return 1 - (1 - options.final_epsilon) * min(1, progress / options.exploration)
 
-    def explore(self, observations: Array, progress: float) -> Array:
-        return self.actor.epsilon_greedy(
-            self.network(observations), self.context.rng, self.epsilon(progress)
-        )
+    def explore(self, observations: Array, progress: float, masks: Array | None = None) -> Array:
+        epsilon = self.epsilon(progress)
+        return self.actor.epsilon_greedy(observations, self.context.rng, epsilon, masks)
 
     def update(self, batch: Batch, progress: float) -> Metrics:
         options: DQNOptions = self.options
@@ -99,7 +115,8 @@ class DQN(GradientAgent, OffPolicyAgent):
         rows = np.arange(len(batch.actions))
         next_q = self._q(self.target(batch.next_observations))
         selecting_q = self._q(self.network(batch.next_observations)) if options.double else next_q
-        td_target = batch.rewards + batch.discounts * next_q[rows, selecting_q.argmax(1)]
+        best = legal_only(np, selecting_q, batch.next_masks).argmax(1)
+        td_target = batch.rewards + batch.discounts * next_q[rows, best]
         q = self._q(self.network.forward(batch.observations))
         batch.errors[:] = td_errors = q[rows, batch.actions] - td_target
 
@@ -114,7 +131,7 @@ class DQN(GradientAgent, OffPolicyAgent):
             "loss/critic": float(
                 np.mean(batch.weights * clipped_errors * (td_errors - clipped_errors / 2))
             ),
-            "value": float(q.max(1).mean()),
+            "value": float(legal_only(np, q, batch.masks).max(1).mean()),
             "epsilon": self.epsilon(progress),
             "learning_rate": learning_rate,
         }

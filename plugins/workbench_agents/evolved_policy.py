@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from pydantic import Field
 
-from workbench import Actor, AgentContext, Array, EvolutionOptions, State, UserError
-from workbench_agents.actors import NetworkActor
+from workbench import AgentContext, Array, EvolutionOptions, MaskedActor, State, UserError
+from workbench_agents.actors import NetworkActor, legal_only
 from workbench_agents.networks import Width
 from workbench_agents.networks.mlp import Mlp, named_layers
 
@@ -62,15 +62,21 @@ class UnbiasedActor(MlpActor):
             own[:] = state[name]
 
 
-class ConstantActor(Actor):
+class ConstantActor(MaskedActor):
     """Always takes the action `values`, or if discrete, the one with the highest of them."""
 
     def __init__(self, size: int, discrete: bool) -> None:
         # In double precision, since `workbench.optimize` searches this very vector.
         self.values, self._discrete = np.zeros(size), discrete
 
-    def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
-        outputs = np.tile(self.values, (len(observations), 1))
+    def act(
+        self,
+        observations: Array,
+        rng: np.random.Generator,
+        deterministic: bool,
+        masks: Array | None = None,
+    ) -> Array:
+        outputs: Array = legal_only(np, np.tile(self.values, (len(observations), 1)), masks)
         return np.asarray(outputs.argmax(1)) if self._discrete else outputs
 
     def state_of(self, values: Array) -> State:
@@ -88,8 +94,8 @@ class ConstantActor(Actor):
         action, discrete = torch.tensor(self.values, dtype=torch.float32), self._discrete
 
         class Constant(torch.nn.Module):
-            def forward(self, observations: torch.Tensor) -> Any:
-                outputs = 0 * observations.flatten(1)[:, :1] + action
+            def forward(self, observations: torch.Tensor, masks: Any = None) -> Any:
+                outputs = legal_only(torch, 0 * observations.flatten(1)[:, :1] + action, masks)
                 return outputs.argmax(1) if discrete else outputs
 
         return Constant()

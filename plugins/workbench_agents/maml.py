@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.distributions import Categorical, Distribution, Independent, Normal, kl_divergence
 
 from workbench import Actor, AgentContext, MetaAgent, MetaOptions, Metrics, Trajectory
-from workbench_agents.actors import StochasticActor
+from workbench_agents.actors import StochasticActor, legal_only, step_masks
 from workbench_agents.advantages import linear_baseline_advantages
 from workbench_agents.networks import Width
 from workbench_agents.networks.autograd import run_mlp
@@ -59,6 +59,7 @@ class Steps(NamedTuple):
     actions: Tensor
     advantages: Tensor
     log_probs: Tensor  # under the policy that took the actions
+    masks: Tensor  # with no columns if the episodes have none
 
     def subsampled(self, rng: np.random.Generator) -> "Steps":
         rows = torch.from_numpy(rng.permutation(len(self.actions))[:_CURVATURE_STEPS])
@@ -93,15 +94,15 @@ class MAML(MetaAgent):
             for step, episodes in enumerate(task[1:]):
                 parameters = self.inner_step(parameters, rounds[-1], step, not options.first_order)
                 rounds.append(self.steps(episodes, parameters))
-            gain = surrogate(self.policy(parameters, rounds[-1].observations), rounds[-1])
+            gain = surrogate(self.policy(parameters, rounds[-1]), rounds[-1])
             gradient += torch.autograd.grad(gain, start)[0] / len(tasks)
-            samples.append((rounds, self.policy(parameters.detach(), rounds[-1].observations)))
+            samples.append((rounds, self.policy(parameters.detach(), rounds[-1])))
 
         def gain_and_kl(candidate: Tensor) -> tuple[float, float]:
             gain = kl = 0.0
             for rounds, old in samples:
                 adapted, last = self.adapted(candidate, rounds, False).detach(), rounds[-1]
-                new = self.policy(adapted, last.observations)
+                new = self.policy(adapted, last)
                 gain += float(surrogate(new, last) - last.advantages.mean())
                 kl += float(kl_divergence(old, new).mean())
             return gain / len(samples), kl / len(samples)
@@ -120,13 +121,15 @@ class MAML(MetaAgent):
         seen = np.concatenate([episode.observations[:-1] for episode in episodes])
         observations = torch.from_numpy(seen).flatten(1)
         actions = torch.from_numpy(np.concatenate([episode.actions for episode in episodes]))
-        log_probs = self.policy(behaviour.detach(), observations).log_prob(actions)
-        return Steps(observations, actions, torch.from_numpy(advantages).float(), log_probs)
+        masks = torch.from_numpy(step_masks(episodes))
+        steps = Steps(observations, actions, torch.from_numpy(advantages).float(), actions, masks)
+        return steps._replace(log_probs=self.policy(behaviour.detach(), steps).log_prob(actions))
 
-    def policy(self, parameters: Tensor, observations: Tensor) -> Distribution:
-        outputs = run_mlp(parameters, self._sizes, self.options.activation, observations)
+    def policy(self, parameters: Tensor, steps: Steps) -> Distribution:
+        outputs = run_mlp(parameters, self._sizes, self.options.activation, steps.observations)
         if self.context.discrete:
-            return Categorical(logits=outputs, validate_args=False)
+            logits = legal_only(torch, outputs, steps.masks if steps.masks.numel() else None)
+            return Categorical(logits=logits, validate_args=False)
         std = parameters[-self.context.action_size :].exp()
         return Independent(Normal(outputs, std, validate_args=False), 1, validate_args=False)
 
@@ -134,7 +137,7 @@ class MAML(MetaAgent):
         """One policy-gradient step. If `second_order`, autograd sees through its gradient."""
         options: MAMLOptions = self.options
         rate = options.inner_rate * (options.later_rate if step >= options.adaptation_steps else 1)
-        gain = surrogate(self.policy(parameters, steps.observations), steps)
+        gain = surrogate(self.policy(parameters, steps), steps)
         (gradient,) = torch.autograd.grad(gain, parameters, create_graph=second_order)
         return parameters + rate * gradient
 
@@ -148,9 +151,7 @@ class MAML(MetaAgent):
         """Zero, but its second derivative is the adapted policy's Fisher matrix."""
         rounds = [steps.subsampled(self.context.rng) for steps in rounds]
         adapted = self.adapted(start, rounds, not self.options.first_order)
-        old, new = (
-            self.policy(each, rounds[-1].observations) for each in (adapted.detach(), adapted)
-        )
+        old, new = (self.policy(each, rounds[-1]) for each in (adapted.detach(), adapted))
         return kl_divergence(old, new).mean()
 
 

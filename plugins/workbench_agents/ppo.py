@@ -15,14 +15,14 @@ from workbench import (
     OnPolicyOptions,
     Trajectory,
 )
-from workbench_agents.actors import LOG_SQRT_2PI, StochasticActor
+from workbench_agents.actors import LOG_SQRT_2PI, StochasticActor, legal_only, step_masks
 from workbench_agents.advantages import generalised_advantages, standardised
 from workbench_agents.gradient_agent import GradientAgent
 from workbench_agents.networks import NetworkOptions, Width, make_network
 from workbench_agents.networks.base import Parameters, clip_gradients
 from workbench_agents.schedules import anneal_factor
 
-_LARGEST_LOG_RATIO = 20
+LARGEST_LOG_RATIO = 20
 
 
 class PPOOptions(NetworkOptions, OnPolicyOptions):
@@ -53,6 +53,15 @@ class PPOOptions(NetworkOptions, OnPolicyOptions):
         0.5, gt=0, description="Gradient clipping: the maximum global norm."
     )
     std: float = Field(1.0, gt=0, description="Initial standard deviation σ of continuous actions.")
+    memory: Count = Field(0, le=2048, description="Units of a recurrent LSTM layer; 0 is none.")
+    sequence_length: Count = Field(
+        32, ge=1, description="With memory: the steps of truncated backpropagation through time."
+    )
+
+
+def minibatch_count(steps: int, batch_size: int) -> int:
+    """Of nearly equal size, so that a remainder of one step never makes its own."""
+    return max(1, round(steps / (batch_size or steps)))
 
 
 class Samples(NamedTuple):
@@ -63,6 +72,7 @@ class Samples(NamedTuple):
     log_probs: Array
     advantages: Array
     returns: Array
+    masks: Array  # with no columns if the rollout has none
 
 
 class Categorical:
@@ -98,7 +108,7 @@ class Gaussian:
 
 
 class PPO(GradientAgent, OnPolicyAgent):
-    """Policy gradients with a clipped surrogate objective and GAE. It covers A2C."""
+    """PPO with its gradients written out, for one categorical choice or a Gaussian."""
 
     Options = PPOOptions
     actor: StochasticActor
@@ -113,17 +123,18 @@ class PPO(GradientAgent, OnPolicyAgent):
 
     def update(self, rollout: Sequence[Trajectory], progress: float) -> list[Metrics]:
         options: PPOOptions = self.options
-        samples = Samples(*map(np.concatenate, zip(*map(self._samples, rollout), strict=True)))
+        masks = np.split(step_masks(rollout), np.cumsum([len(t.actions) for t in rollout[:-1]]))
+        parts = map(self._samples, rollout, masks)
+        samples = Samples(*map(np.concatenate, zip(*parts, strict=True)))
         count, scale = len(samples.actions), anneal_factor(progress, options.anneal)
-        # Minibatches of nearly equal size, so that a remainder of one step never makes its own.
-        minibatches = max(1, round(count / (options.batch_size or count)))
+        minibatches = minibatch_count(count, options.batch_size)
         return [
             self._update_minibatch(Samples(*(each[rows] for each in samples)), scale)
             for _ in range(options.epochs)
             for rows in np.array_split(self.context.rng.permutation(count), minibatches)
         ]
 
-    def _samples(self, trajectory: Trajectory) -> Samples:
+    def _samples(self, trajectory: Trajectory, masks: Array) -> Samples:
         options: PPOOptions = self.options
         values, observations = (
             self.critic(trajectory.observations)[:, 0],
@@ -132,14 +143,13 @@ class PPO(GradientAgent, OnPolicyAgent):
         advantages = generalised_advantages(
             trajectory.rewards, values, not trajectory.terminated, options.gamma, options.gae_lambda
         ).astype(np.float32)
-        log_probs = self._distribution(self.policy(observations), trajectory.actions).log_probs
-        return Samples(
-            observations, trajectory.actions, log_probs, advantages, advantages + values[:-1]
-        )
+        actions, returns = trajectory.actions, advantages + values[:-1]
+        log_probs = self._distribution(self.policy(observations), actions, masks).log_probs
+        return Samples(observations, actions, log_probs, advantages, returns, masks)
 
-    def _distribution(self, outputs: Array, actions: Array) -> Categorical | Gaussian:
+    def _distribution(self, outputs: Array, actions: Array, masks: Array) -> Categorical | Gaussian:
         if self.context.discrete:
-            return Categorical(outputs, actions)
+            return Categorical(legal_only(np, outputs, masks if masks.size else None), actions)
         return Gaussian(outputs, self.actor.log_std.values, actions)
 
     def _update_minibatch(self, samples: Samples, scale: float) -> Metrics:
@@ -150,9 +160,9 @@ class PPO(GradientAgent, OnPolicyAgent):
 
         # The actor's loss is minus the mean of min(ratio * A, clipped ratio * A) and the entropy.
         distribution = self._distribution(
-            self.policy.forward(samples.observations), samples.actions
+            self.policy.forward(samples.observations), samples.actions, samples.masks
         )
-        log_ratios = np.minimum(distribution.log_probs - samples.log_probs, _LARGEST_LOG_RATIO)
+        log_ratios = np.minimum(distribution.log_probs - samples.log_probs, LARGEST_LOG_RATIO)
         ratios = np.exp(log_ratios)
         surrogate, clipped_surrogate = (
             ratios * advantages,

@@ -1,5 +1,6 @@
 """Tuned settings for Gymnasium's tasks. The gradient agents' began as RL Baselines3 Zoo's."""
 
+from collections.abc import Mapping
 from typing import Any
 
 _PENDULUM = {
@@ -86,12 +87,12 @@ PRESETS: dict[tuple[str, str], dict[str, Any]] = {
     ("Swimmer-v5", "cmaes"): {"agent": {"sigma": 0.5, "population": 20}},
     ("Swimmer-v5", "ars"): {
         "normalize": {"observations": False},
-        # The paper's one direction and σ of 0.01 leave some seeds at a local optimum near 44.
+        # With a σ of 0.1 or less, as the paper's is, some seeds stay at a local optimum near 45.
         "agent": {
-            "learning_rate": 0.1,
+            "learning_rate": 0.3,
             "anneal": True,
-            "sigma": 0.1,
-            "directions": 4,
+            "sigma": 0.4,
+            "directions": 8,
             "top": 2,
             "bias": False,
         },
@@ -100,3 +101,94 @@ PRESETS: dict[tuple[str, str], dict[str, Any]] = {
         "agent": {"learning_rate": 0.02, "sigma": 0.03, "directions": 32, "top": 4, "bias": False}
     },
 }
+
+_NORMALISED = {"observations": True, "rewards": True}
+_MUJOCO = {
+    "sac": {"agent": {"warmup": 5000}},
+    "tqc": {"agent": {"warmup": 5000}},
+    "crossq": {"agent": {"warmup": 5000}},
+    "td3": {"agent": {"warmup": 10_000, "learning_rate": 3e-4}},
+    "ppo": {"normalize": _NORMALISED, "agent": {"anneal": True, "std": 0.5}},
+}
+_MUJOCO_TASKS = (
+    "Ant HalfCheetah Hopper Humanoid HumanoidStandup InvertedDoublePendulum InvertedPendulum "
+    "Pusher Reacher Swimmer Walker2d"
+)
+_BOX2D_OFF_POLICY = {
+    "agent": {"hidden": [128, 128], "learning_rate": 1e-3, "tau": 0.01, "n_step": 3}
+}
+_LANDER_PPO = {
+    "num_envs": 16,
+    "normalize": _NORMALISED,
+    "eval": {"episodes": 20},
+    "agent": {
+        "rollout": 512,
+        "batch_size": 128,
+        "epochs": 4,
+        "gamma": 0.999,
+        "gae_lambda": 0.98,
+        "entropy_weight": 0.01,
+        "learning_rate": 1e-3,
+        "anneal": True,
+    },
+}
+_PIXEL_PPO = {
+    "hidden": [512],
+    "activation": "relu",
+    "rollout": 128,
+    "batch_size": 256,
+    "epochs": 4,
+    "learning_rate": 2.5e-4,
+    "entropy_weight": 0.01,
+    "anneal": True,
+}
+_PIXEL_DQN = {"hidden": [512], "batch_size": 32, "update_every": 4, "learning_rate": 1e-4}
+
+# An exact id goes over a pattern.
+PRESETS |= {(f"{t}-v*", agent): s for t in _MUJOCO_TASKS.split() for agent, s in _MUJOCO.items()}
+# Its strokes pay off only over hundreds of steps.
+PRESETS |= {("Swimmer-v5", agent): {"agent": {"gamma": 0.9999}} for agent in _MUJOCO}
+PRESETS |= {
+    (task, agent): _BOX2D_OFF_POLICY
+    for task in ("LunarLanderContinuous-v*", "BipedalWalker*")
+    for agent in ("sac", "td3", "tqc")
+}
+PRESETS |= {
+    ("HalfCheetah-v5", "sac"): {"agent": {"learning_rate": 1e-3, "temperature": 0.2}},
+    ("HalfCheetah-v5", "crossq"): {"agent": {"temperature": 0.2}},
+    ("LunarLander*", "ppo"): _LANDER_PPO,
+    ("BipedalWalker*", "ppo"): _LANDER_PPO | {"agent.entropy_weight": 0, "agent.epochs": 10},
+    ("LunarLander-v*", "dqn"): {
+        "agent": {**_CONTROL_DQN, "hidden": [256, 256], "batch_size": 128, "update_every": 4}
+    },
+    ("CarRacing-v*", "ppo"): {
+        "num_envs": 8,
+        "normalize": {"rewards": True},
+        "agent": _PIXEL_PPO | {"entropy_weight": 0, "std": 0.5},
+    },
+    ("ALE/*", "ppo"): {"num_envs": 8, "agent": _PIXEL_PPO | {"clip": 0.1}},
+    ("ALE/*", "dqn"): {
+        "agent": _PIXEL_DQN | {"warmup": 20_000, "final_epsilon": 0.01, "exploration": 0.1}
+    },
+    ("MinAtar/*", "ppo"): {"num_envs": 16, "agent": _PIXEL_PPO | {"hidden": [128]}},
+    ("MinAtar/*", "dqn"): {
+        # On boards this small, an MLP learns more in a minute of a CPU than convolutions do.
+        "detect_images": False,
+        "eval": {"episodes": 30},
+        "agent": {**_CONTROL_DQN, "warmup": 5000, "update_every": 4, "final_epsilon": 0.01},
+    },
+}
+for _family in ("MiniGrid-*", "BabyAI-*"):
+    PRESETS[_family, "ppo"] = {
+        "num_envs": 8,
+        "agent": _PIXEL_PPO | {"hidden": [64], "learning_rate": 1e-3},
+    }
+    PRESETS[_family, "dqn"] = {"agent": _CONTROL_DQN | {"update_every": 4}}
+
+# The critic shares the LSTM, and would drown the policy's gradient with its own on raw returns.
+RECURRENT_PPO = {"normalize": {"rewards": True}, "agent": {"batch_size": 256}}
+
+
+def has_memory(settings: Mapping[str, Any]) -> bool:
+    """with agent.memory"""
+    return settings["agent"].get("memory") not in (None, 0, "0")

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from workbench import (
-    Actor,
     AgentContext,
     Array,
     Count,
+    MaskedActor,
     Metrics,
     OnPolicyAgent,
     OnPolicyOptions,
@@ -18,16 +18,20 @@ from workbench import (
 )
 
 
-class RandomActor(Actor):
-    """A uniform policy over the action space."""
+class RandomActor(MaskedActor):
+    """A uniform policy over the legal actions."""
 
-    def __init__(self, action_size: int, discrete: bool) -> None:
-        self._size, self._discrete = action_size, discrete
+    def __init__(self, context: AgentContext) -> None:
+        self._uniform_actions = context.uniform_actions
 
-    def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
-        if self._discrete:
-            return rng.integers(self._size, size=len(observations))
-        return rng.uniform(-1, 1, (len(observations), self._size))
+    def act(
+        self,
+        observations: Array,
+        rng: np.random.Generator,
+        deterministic: bool,
+        masks: Array | None = None,
+    ) -> Array:
+        return self._uniform_actions(len(observations), rng, masks)
 
     def state(self) -> State:
         return {}
@@ -48,10 +52,11 @@ class Random(OnPolicyAgent):
     """Acts uniformly at random, in evaluation too, and never learns."""
 
     Options = RandomOptions
+    action_kinds = ("continuous", "discrete", "composite")
 
     def __init__(self, options: RandomOptions, context: AgentContext) -> None:
         super().__init__(options, context)
-        self.actor = RandomActor(context.action_size, context.discrete)
+        self.actor = RandomActor(context)
 
     def update(self, rollout: Sequence[Trajectory], progress: float) -> list[Metrics]:
         return []

@@ -69,7 +69,7 @@ class BoltzmannActor(ActionSetActor):
         from workbench_agents.networks.autograd import PolicyModule
 
         actions = torch.tensor(self._actions)
-        return PolicyModule(self.critic.to_torch(), lambda q: actions[q.argmax(1)])
+        return PolicyModule(self.critic.to_torch(), lambda q, _: actions[q.argmax(1)])
 
 
 class ActionSetSAC(GradientAgent, OffPolicyAgent):
@@ -89,7 +89,7 @@ class ActionSetSAC(GradientAgent, OffPolicyAgent):
         self._target = Parameters(self.actor.critic.parameters)
         self.temperature = Temperature(options, entropy_scale * math.log(len(self._actions)))
 
-    def warmup_actions(self, count: int) -> Array:
+    def warmup_actions(self, count: int, masks: Array | None = None) -> Array:
         return self._actions[self.context.rng.integers(len(self._actions), size=count)]
 
     def update(self, batch: Batch, progress: float) -> Metrics:

@@ -50,8 +50,8 @@ class SoftActorCritic(OffPolicyAgent):
         self._learner = _learner(options, context)
         self.actor = self._learner.actor
 
-    def warmup_actions(self, count: int) -> Array:
-        return self._learner.warmup_actions(count)
+    def warmup_actions(self, count: int, masks: Array | None = None) -> Array:
+        return self._learner.warmup_actions(count, masks)
 
     def update(self, batch: Batch, progress: float) -> Metrics:
         return self._learner.update(batch, progress)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from workbench import AgentContext, Array, Batch, Metrics, OffPolicyAgent
-from workbench_agents.actors import StochasticActor
+from workbench_agents.actors import StochasticActor, legal_only
 from workbench_agents.gradient_agent import GradientAgent
 from workbench_agents.networks import make_network
 from workbench_agents.networks.base import Parameters
@@ -31,7 +31,7 @@ class DiscreteSAC(GradientAgent, OffPolicyAgent):
 
     def __init__(self, options: SACOptions, context: AgentContext, entropy_scale: float) -> None:
         super().__init__(options, context)
-        actions = context.action_size
+        actions, self._entropy_scale = context.action_size, entropy_scale
         self.policy = make_network(options, context, actions, gain=0.01)
         self.actor = StochasticActor(self.policy, discrete=True, action_size=actions, std=1)
         self.critics = [make_network(options, context, actions) for _ in range(2)]
@@ -44,7 +44,9 @@ class DiscreteSAC(GradientAgent, OffPolicyAgent):
         temperature, size = self.temperature.at(progress), len(batch.rewards)
         taken = np.arange(size), batch.actions
 
-        next_log_probs = log_softmax(self.policy(batch.next_observations))
+        next_log_probs = log_softmax(
+            legal_only(np, self.policy(batch.next_observations), batch.next_masks)
+        )
         next_q = np.minimum(*(target(batch.next_observations) for target in self.targets))
         next_values = (np.exp(next_log_probs) * (next_q - temperature * next_log_probs)).sum(1)
         td_target, critic_loss, twin_q = batch.rewards + batch.discounts * next_values, 0.0, []
@@ -59,14 +61,15 @@ class DiscreteSAC(GradientAgent, OffPolicyAgent):
             critic_loss += float(grad_q[taken] @ td_errors) / 2
 
         # The actor's loss is the mean of sum(probs * (temperature * log_probs - Q)).
-        log_probs, q = log_softmax(self.policy.forward(batch.observations)), np.minimum(*twin_q)
+        logits = legal_only(np, self.policy.forward(batch.observations), batch.masks)
+        log_probs, q = log_softmax(logits), np.minimum(*twin_q)
         probs, costs = np.exp(log_probs), temperature * log_probs - q
         losses = (probs * costs).sum(1, keepdims=True)
         self.policy.backward(probs * (costs - losses) / size)
         self.policy.step(learning_rate)
 
         entropy = -float(np.vdot(probs, log_probs)) / size
-        self.temperature.update(entropy, learning_rate, progress)
+        self.temperature.update(entropy + self._entropy_barred(batch), learning_rate, progress)
         return {
             "loss/critic": critic_loss,
             "value": float(q[taken].mean()),
@@ -74,6 +77,12 @@ class DiscreteSAC(GradientAgent, OffPolicyAgent):
             "entropy": entropy,
             "temperature": temperature,
         }
+
+    def _entropy_barred(self, batch: Batch) -> float:
+        """The part of the target that masks put out of reach, for which α must not rise."""
+        if batch.masks is None:
+            return 0.0
+        return -self._entropy_scale * float(np.log(batch.masks.mean(1)).mean())
 
     def parameter_groups(self) -> dict[str, Parameters]:
         networks = {"critic": self.critics, "target": self.targets}

@@ -1,6 +1,7 @@
 """Gymnasium ids, servers, a battery, and tasks for meta agents. The modules are private."""
 
 from workbench import Register, RegisterPreset, hookimpl
+from workbench_envs.presets import register_all
 
 WORKBENCH_API = 1
 
@@ -47,12 +48,4 @@ def register_commands(register: Register) -> None:
 
 @hookimpl
 def register_presets(register: RegisterPreset) -> None:
-    agent = {"episodes": 40, "inner_rate": 0.25, "anneal": True}
-    settings = {"agent": agent, "eval": {"episodes": 40}, "window": 800}
-    register(settings, env="navigation2d", agent="maml")
-    measures = [["impact_x", -1, 1, 50], ["impact_y_velocity", -3, 0, 50]]
-    grid = {"measures": measures, "qd_offset": -600, "bias": False}
-    searches = {"map-elites": {}, "cma-mae": {"batch_size": 30, "sigma": 1, "learning_rate": 1}}
-    for name, search in searches.items():
-        settings = {"wrappers": [f"{__name__}.lander:ImpactMeasures"], "agent": grid | search}
-        register(settings, env="LunarLander-v3", agent=name)
+    register_all(register)

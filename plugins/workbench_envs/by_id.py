@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 
 import workbench
 from workbench import Count, Env, EnvContext, Purpose, UserError
+from workbench_envs.families import FreshStickyAction, register_family
 
 
 class GymnasiumOptions(workbench.Options):
@@ -53,7 +54,7 @@ class GymnasiumId(workbench.Environment):
         """An id with no version gets the newest. With module:Id, that would need an import."""
         try:
             return name if ":" in name else _with_version(name)
-        except gymnasium.error.Error:
+        except (gymnasium.error.Error, UserError):
             return name
 
     def make(self, purpose: Purpose, render_mode: str | None = None) -> Env:
@@ -74,12 +75,14 @@ def make_by_spec(
         workbench.import_extra("Box2D", "box2d")
     try:
         spec = dataclasses.replace(spec, kwargs=spec.kwargs | kwargs)
-        return gymnasium.make(spec, max_episode_steps, disable_env_checker=not checked)
+        env = gymnasium.make(spec, max_episode_steps, disable_env_checker=not checked)
+        return FreshStickyAction(env) if str(spec.entry_point).startswith("minatar.") else env
     except (gymnasium.error.Error, ImportError, TypeError, ValueError, KeyError) as error:
         raise UserError(f"Cannot make {spec.id}: {' '.join(str(error).split())}") from error
 
 
 def _with_version(env_id: str) -> str:
+    register_family(env_id)
     namespace, name, version = parse_env_id(env_id)
     newest = find_highest_version(namespace, name)
     return get_env_id(namespace, name, newest if version is None else version)

@@ -80,9 +80,9 @@ def test_images_get_convolutions_and_are_stored_as_bytes(train, shape):
     summary = train(AnySpaces(Box(0, 255, shape, np.uint8)), "dqn", 60, frame_stack=2, **SMALL)
     state = workbench.read_state(f"{summary.path}/checkpoints/last.h5", "checkpoint")
     assert state["policy"]["actor"]["encoder.layers.0.weight"].shape[1] == (6 if shape[2:] else 2)
-    stored = state["training"]["loop"]["replay"]["observations"]
-    # Each observation once: one for each step, and one more for each episode.
-    assert (stored.dtype, stored.shape) == (np.uint8, (60 + 9, 2, *shape))
+    stored = state["training"]["loop"]["replay"]["frames"]
+    # Each frame once: one for each step, and one more for each episode.
+    assert (stored.dtype, stored.shape) == (np.uint8, (60 + 9, np.prod(shape)))
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,31 @@
 import pytest
 
 from workbench.testing import check_agent
+from workbench_agents.ppo import PPO
+from workbench_agents.ppo_agent import ProximalPolicyOptimisation
 from workbench_agents.sac import SAC
+
+
+class DiscretePPO(ProximalPolicyOptimisation):
+    action_kinds = ("discrete",)
+
 
 OFF_POLICY = {"agent.hidden": [32], "agent.batch_size": 32, "agent.warmup": 200, "lag": 4}
 CASES = {
     "sac": ("sac", OFF_POLICY | {"agent.learning_rate": 3e-3}, 1500),
     "ncerl": ("ncerl", OFF_POLICY | {"agent.learning_rate": 3e-3, "agent.diversity": 0.01}, 1500),
+    "crossq": ("crossq", OFF_POLICY | {"agent.learning_rate": 5e-3, "agent.policy_delay": 1}, 600),
+    "tqc": (
+        "tqc",
+        OFF_POLICY
+        | {
+            "agent.learning_rate": 5e-3,
+            "agent.quantiles": 5,
+            "agent.dropped_quantiles": 1,
+            "agent.tau": 0.05,
+        },
+        600,
+    ),
     "td3": ("td3", OFF_POLICY, 1500),
     "ddpg": (
         "td3",
@@ -15,9 +34,14 @@ CASES = {
     ),
     "dqn": ("dqn", OFF_POLICY, 1500),
     "prioritised": ("dqn", OFF_POLICY | {"agent.priority": 0.6, "agent.n_step": 3}, 2000),
-    "ppo": ("ppo", {"agent.rollout": 128}, 2000),
+    "ppo": ("ppo", {"agent.rollout": 128, "agent.epochs": 4, "agent.learning_rate": 3e-3}, 1000),
+    "recurrent": (
+        DiscretePPO,
+        {"num_envs": 4, "agent": {"memory": 8, "rollout": 32, "epochs": 4, "learning_rate": 0.01}},
+        600,
+    ),
     "a2c": (
-        "ppo",
+        PPO,
         {
             "num_envs": 4,
             "agent.rollout": 5,

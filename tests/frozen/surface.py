@@ -18,9 +18,12 @@ from workbench.experiments.grid import SweepFile
 from workbench.experiments.space import TuningFile
 
 RECORD = Path(__file__).with_name("surface.txt")
-MODULES = ("workbench", "workbench.testing", "workbench_ellm", "workbench_olgen")
+MODULES = "workbench workbench.nn workbench.testing workbench_agents workbench_ellm workbench_olgen"
 # Users get these from the host, and do not build them.
-NOT_BUILT = "Evaluation Group Interrupted Policy RunView Segment Summary SweepRun Tuning"
+NOT_BUILT = (
+    "Evaluation Group Interrupted Policy RunView Segment Summary SweepRun TensorBatch "
+    "TensorRollout Tuning"
+)
 
 
 def parameters(function):
@@ -75,7 +78,7 @@ def options(owner, model):
 
 
 def lines():
-    for module in map(importlib.import_module, MODULES):
+    for module in map(importlib.import_module, MODULES.split()):
         for name in module.__all__:
             thing, full = getattr(module, name), f"name {module.__name__}.{name}"
             yield full + (parameters(thing) if inspect.isfunction(thing) else "")

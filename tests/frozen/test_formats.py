@@ -43,6 +43,13 @@ def test_a_stored_run_opens_evaluates_and_resumes(name, caplog):
     assert workbench.run(config=stored / "config.toml", out="again").steps == summary.steps
 
 
+def test_a_run_from_before_masks_hindsight_and_boards_goes_on_without_them():
+    run = shutil.copytree(FORMATS[0] / "dqn", Path("run"))
+    workbench.resume(run, 70)
+    config = workbench.load_run(run).config
+    assert not any(config[key] for key in ("action_masks", "hindsight", "detect_images"))
+
+
 @pytest.mark.parametrize("root", FORMATS, ids=lambda root: root.name)
 def test_a_stored_decoder_draws_the_same_tiles(root):
     env = gymnasium.make("workbench_olgen:OlGen-v0", decoder=root / "decoder.h5")

@@ -10,6 +10,8 @@ import workbench
 from helpers import rows
 from toys import Counter, Fixed, spy
 from workbench.acting.spaces import Spaces
+from workbench.acting.stepper import Step
+from workbench.acting.trajectories import Situation
 from workbench.replay.buffer import ReplayBuffer
 
 
@@ -98,7 +100,7 @@ def test_prioritised_replay_draws_by_error_and_corrects_for_it():
     options = workbench.OffPolicyOptions(priority=1, batch_size=1000, buffer_size=20)
     replay = ReplayBuffer(options, spaces, np.random.default_rng(0))
     for step in range(2):
-        replay.add(0, np.array([step]), 0, 0, np.array([step + 1]), False)
+        replay.add(0, Situation(np.array([step])), 0, Step(np.array([step + 1]), 0, False, None))
     replay.reprioritise(np.array([0, 1]), np.array([1.0, -9.0]))
     drawn, batch = replay.sample(progress=1)
     assert np.bincount(drawn) == pytest.approx([100, 900], abs=1)

@@ -55,6 +55,13 @@ def test_the_tutorial_works_as_it_is_written():
     python("-c", re.search(r"python -c '(.*)'", page)[1], **site)
 
 
+def test_the_tutorials_agent_is_the_documented_one_and_conforms_once_installed():
+    source, page = EXAMPLES / "sac_plugin", (ROOT / "docs/writing-agents.md").read_text()
+    assert (source / "my_sac.py").read_text() in page
+    shutil.copytree(source, "plugin")
+    python("-c", re.search(r"python -c '(.*?)'", page, re.DOTALL)[1], **pip_install("./plugin"))
+
+
 def test_the_sweep_and_its_report():
     small = "--set budget=40 --set env.steps=4 --set eval.episodes=1 --set loggers.levels=false"
     runs = cli_json(f"sweep {EXAMPLES}/sac-vs-cmaes.toml {small}")

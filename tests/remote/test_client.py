@@ -136,6 +136,9 @@ def test_legal_actions_are_a_mask_and_no_illegal_one_is_sent(run, fake, name, ca
     keys = {"env__action_size": None, "env__action_count": 5}
     summary = run(60, "dqn", **keys, **SMALL)
     assert all(step["action"] >= index % 5 for index, step in enumerate(fake.steps))
+    assert "illegal" not in caplog.text
+    run(60, "dqn", **keys, **SMALL, action_masks=False)
+    assert all(step["action"] >= index % 5 for index, step in enumerate(fake.steps))
     assert caplog.text.count("illegal") == 1
     assert workbench.load_policy(summary.path).observation_space.shape == (3,)
     with closing(workbench.make_env("remote", {"env.url": fake.url, "env.action_count": 5})) as env:

@@ -8,49 +8,61 @@ import numpy as np
 from gymnasium import spaces as gym
 
 from workbench.acting.space_parts import Space, choices_of, parts_of
+from workbench.config.schema import MAX_JOINT_ACTIONS
 from workbench.core.errors import RunError, UserError
 from workbench.core.state import Array
 
-# Several discrete choices become one choice among all their combinations.
-MAX_COMBINATIONS = 1 << 16
 # A bound beyond this stands for no bound.
 _LARGEST_BOUND = 1e30
 
 
 class ActionCodec:
-    """An agent's action is an index below `size` if `discrete`, else `size` numbers in [-1, 1].
+    """An agent's action has this `shape` and `dtype`, and is of one `kind`.
 
-    One such action has this `shape` and `dtype`.
+    - "discrete": an index below `size`, which stands for a combination of the space's choices.
+    - "continuous": `size` numbers in [-1, 1].
+    - "composite": `size` numbers: an index for each of the `choices`, and then continuous ones.
     """
 
-    def __init__(self, space: Space, limit: float | None) -> None:
+    def __init__(
+        self, space: Space, limit: float | None, max_joint_actions: int = MAX_JOINT_ACTIONS
+    ) -> None:
         self.space = space
         parts = list(parts_of(space))
         boxes = [part for part in parts if isinstance(part, gym.Box)]
-        if 0 < len(boxes) < len(parts):
+        ranges = [each for p in parts if not isinstance(p, gym.Box) for each in choices_of(p)]
+        self._firsts, self._counts = np.array(ranges, np.int64).reshape(-1, 2).T
+        self.counts: tuple[int, ...] = tuple(self._counts.tolist())
+        if (options := sum(self.counts)) > MAX_JOINT_ACTIONS:
             raise UserError(
-                f"No agent handles {space}, which mixes discrete and continuous actions. "
-                "Turn it into one kind with a wrapper."
+                f"The action space {space} has {options:,} options, and no agent handles more than "
+                f"{MAX_JOINT_ACTIONS:,}. Reduce it with a wrapper."
             )
-        self.discrete = not boxes
-        self.kind = "discrete" if self.discrete else "continuous"
-        self.size = self._lay_out_boxes(boxes, limit) if boxes else self._lay_out_choices(parts)
+        combinations = math.prod(self.counts)
+        self.discrete = not boxes and (len(ranges) == 1 or combinations <= max_joint_actions)
+        self.choices = () if self.discrete else self.counts
+        self.kind = "discrete" if self.discrete else "composite" if ranges else "continuous"
+        continuous = self._lay_out_boxes(boxes, limit) if boxes else 0
+        self.size = combinations if self.discrete else len(ranges) + continuous
         self.shape = () if self.discrete else (self.size,)
         self.dtype = np.dtype(np.int64 if self.discrete else np.float32)
+        self.mask_size = combinations if self.discrete else options
+        # Where the options of each choice begin in a mask.
+        self.mask_starts = np.cumsum(self._counts) - self._counts
+        if self.discrete:
+            self._strides = combinations // np.cumprod(self._counts)
+        # From choices and then continuous numbers to the order of the space's parts.
+        sizes = [math.prod(part.shape or ()) for part in parts]
+        is_box = np.repeat([isinstance(part, gym.Box) for part in parts], sizes)
+        self._order = np.argsort(is_box, kind="stable").argsort()
         # A plain Discrete, the commonest space, is decoded without arrays.
         self._first_index = int(space.start) if isinstance(space, gym.Discrete) else None
 
-    def _lay_out_choices(self, parts: list[Space]) -> int:
-        ranges = [each for part in parts for each in choices_of(part)]
-        self._firsts, self._counts = np.array(ranges).T
-        combinations: int = math.prod(self._counts.tolist())
-        if combinations > MAX_COMBINATIONS:
-            raise UserError(
-                f"The action space {self.space} has more than {MAX_COMBINATIONS:,} "
-                "combinations, which no agent handles. Reduce it with a wrapper."
-            )
-        self._strides = combinations // np.cumprod(self._counts)
-        return combinations
+    @property
+    def spans(self) -> Array:
+        """The range of each of the environment's numbers, and 0 for those of a choice."""
+        widths = self.high - self.low if self.size > len(self.choices) and not self.discrete else ()
+        return np.concatenate([np.zeros(len(self.counts)), widths])[self._order]
 
     def _lay_out_boxes(self, boxes: list[gym.Box], limit: float | None) -> int:
         limit = limit or np.inf
@@ -84,6 +96,8 @@ class ActionCodec:
         if not self.discrete:
             if np.count_nonzero(np.isfinite(array)) < array.size:
                 raise RunError("The agent chose an action that is NaN or infinite.")
+            if self.choices:
+                self._check_choices(array[:, : len(self.choices)])
             return array
         for index in array.tolist():
             if index not in range(self.size):
@@ -93,6 +107,14 @@ class ActionCodec:
                 )
         return array.astype(np.int64, copy=False)
 
+    def _check_choices(self, indices: Array) -> None:
+        fits = (indices == np.floor(indices)) & (indices >= 0) & (indices < self._counts)
+        if not fits.all():
+            raise RunError(
+                f"The agent chose {indices[~fits.all(1)][0]}. The space {self.space} needs an "
+                f"index for each choice, below {self.choices}."
+            )
+
     def values(self, actions: Any, constant: Callable[[Array], Any] = np.asarray) -> Any:
         """The numbers of the environment's actions, along a last axis.
 
@@ -101,6 +123,14 @@ class ActionCodec:
         if self.discrete:
             choices = actions[..., None] // constant(self._strides) % constant(self._counts)
             return choices + constant(self._firsts)
+        if not (count := len(self.choices)):
+            return self._continuous_values(actions, constant)
+        values = actions + constant(np.append(self._firsts, np.zeros(self.size - count)))
+        if count < self.size:
+            values[..., count:] = self._continuous_values(actions[..., count:], constant)
+        return values[..., constant(self._order)]
+
+    def _continuous_values(self, actions: Any, constant: Callable[[Array], Any]) -> Any:
         scaled = constant(self._centre) + constant(self._half_range) * actions
         values = scaled.clip(constant(self.low), constant(self.high))
         if self._rounds:

@@ -17,6 +17,10 @@ from workbench.core.state import Array, State
 class EnvBatch(Protocol):
     """N environments. Observations are encoded, and every array has a first axis of N."""
 
+    @property
+    def masks(self) -> Array | None:
+        """The action masks of the latest observations."""
+
     def reset(self, seed: int, options: State | None) -> Array:
         """Start the episodes, and give their first observations."""
 
@@ -36,6 +40,10 @@ class SingleEnv:
     def __init__(self, stepper: EnvStepper, limit: float) -> None:
         self._stepper, self._limit = stepper, limit
 
+    @property
+    def masks(self) -> Array | None:
+        return None if self._stepper.mask is None else self._stepper.mask[None]
+
     def reset(self, seed: int, options: State | None) -> Array:
         return self._stepper.reset(seed, options, self._limit)[None]
 
@@ -50,6 +58,8 @@ class SingleEnv:
 
 class VectorEnvBatch:
     """A Gymnasium VectorEnv with Box spaces as an `EnvBatch`, stepped as arrays."""
+
+    masks = None
 
     def __init__(
         self, env: gymnasium.vector.VectorEnv[Any, Any, Any], spaces: Spaces, limit: int

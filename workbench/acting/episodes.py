@@ -5,27 +5,28 @@ from typing import Any
 
 from workbench.acting.env_batch import EnvBatch
 from workbench.acting.normalised_actor import NormalisedActor
-from workbench.acting.trajectories import Episode, TrajectoryBuilder
+from workbench.acting.trajectories import Episode, Situation, TrajectoryBuilder
 from workbench.core.random_streams import random_stream
-from workbench.core.state import Array
 from workbench.interfaces.agent import Trajectory
 
 
 def play(
     envs: EnvBatch, actor: NormalisedActor, seed: int, deterministic: bool, task: Any = None
-) -> Iterator[tuple[Any, Any, Array]]:
+) -> Iterator[tuple[Any, Any, Situation]]:
     """Play an episode in each environment. The seed decides theirs and the actor's randomness.
 
-    Yields the actions, rewards and next observations of each step. The first is the reset, whose
+    Yields the actions, rewards and next situations of each step. The first is the reset, whose
     actions and rewards are None.
     """
     rng = random_stream(seed, "actions")
     observations, done = envs.reset(seed, None if task is None else {"task": task}), False
-    yield None, None, observations
+    now = Situation(observations, envs.masks, actor.first_memory(len(observations)))
+    yield None, None, now
     while not done:
-        actions = actor.act(observations, rng, deterministic)
+        actions, memory = actor.step(now, rng, deterministic)
         observations, rewards, done = envs.step(actions)
-        yield actions, rewards, observations
+        now = Situation(observations, envs.masks, memory)
+        yield actions, rewards, now
 
 
 def record(
@@ -44,6 +45,8 @@ def record(
             batch.actions[:end, index],
             batch.rewards[:end, index],
             terminated,
+            None if batch.masks is None else batch.masks[: end + 1, index],
+            None if batch.memory is None else batch.memory[: end + 1, index],
         )
         episodes.append(Episode(trajectory, outcome))
     return episodes

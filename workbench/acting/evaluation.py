@@ -6,7 +6,7 @@ from statistics import fmean, pstdev
 
 from workbench.acting.adaptation import adapted
 from workbench.acting.normalised_actor import NormalisedActor
-from workbench.acting.outcome import Outcome, term_means, warn_not_finite
+from workbench.acting.outcome import Outcome, success_metrics, term_means, warn_not_finite
 from workbench.acting.runner import EpisodeRunner
 from workbench.core.errors import RunError
 from workbench.core.random_streams import draw_seed, random_stream
@@ -27,6 +27,7 @@ class Evaluation:
     mean_length: float
     terms: dict[str, float]
     adaptation: list[float] | None  # a meta agent's mean return after 0, 1, ... steps
+    success_rate: float | None = None  # if the environment reports success, or has goals
 
 
 def metrics_of(evaluation: Evaluation) -> Metrics:
@@ -34,6 +35,7 @@ def metrics_of(evaluation: Evaluation) -> Metrics:
         "mean_return": evaluation.mean_return,
         "std_return": evaluation.std_return,
         "mean_length": evaluation.mean_length,
+        **({} if evaluation.success_rate is None else {"success_rate": evaluation.success_rate}),
         **{f"terms/{name}": value for name, value in evaluation.terms.items()},
         **{f"adaptation/{step}": mean for step, mean in enumerate(evaluation.adaptation or ())},
     }
@@ -84,6 +86,7 @@ def _summarised(outcomes: list[Outcome], adaptation: list[float] | None = None) 
         mean_length=fmean(outcome.length for outcome in outcomes),
         terms=term_means(outcomes),
         adaptation=adaptation,
+        **success_metrics(outcomes),
     )
 
 

@@ -1,9 +1,11 @@
 """An actor together with the scaling of its observations."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from workbench.acting.masks import check_legal, warn_masks_ignored
 from workbench.acting.normalisers import (
     BoundsScaler,
     Moments,
@@ -12,8 +14,10 @@ from workbench.acting.normalisers import (
 )
 from workbench.acting.observations import BYTE_MAX
 from workbench.acting.spaces import Spaces
+from workbench.acting.trajectories import Situation
+from workbench.core.errors import RunError
 from workbench.core.state import Array, State
-from workbench.interfaces.agent import Actor, Batch, Trajectory
+from workbench.interfaces.agent import Actor, Batch, MaskedActor, RecurrentActor, Trajectory
 
 
 @dataclass
@@ -50,10 +54,61 @@ class NormalisedActor:
             rewards=scale(batch.rewards),
         )
 
+    @property
+    def honours_masks(self) -> bool:
+        return isinstance(self.actor, MaskedActor)
+
+    def first_memory(self, count: int) -> Array | None:
+        """That of `count` episodes as they start, if the actor has any."""
+        if isinstance(self.actor, RecurrentActor):
+            return np.zeros((count, self.actor.memory_size), np.float32)
+        return None
+
+    def step(
+        self, batch: Situation, rng: np.random.Generator, deterministic: bool
+    ) -> tuple[Array, Array | None]:
+        """The actions, and the next memory."""
+        actor: Any = self.actor
+        # Copies, because the caller may keep these and the actor may write to them.
+        observations, keywords = self.prepare(batch.observation.copy()), self.mask_keywords(batch)
+        if batch.memory is None:
+            return self.checked(
+                actor.act(observations, rng, deterministic, **keywords), batch
+            ), None
+        actions, memory = actor.step(
+            observations, batch.memory.copy(), rng, deterministic, **keywords
+        )
+        memory = np.array(memory, np.float32)
+        if memory.shape != batch.memory.shape or not np.isfinite(memory).all():
+            raise RunError(
+                f"The actor's memory must be finite numbers of shape {batch.memory.shape}, and it "
+                f"gave {memory!r:.60} of shape {memory.shape}."
+            )
+        return self.checked(actions, batch), memory
+
+    def mask_keywords(self, batch: Situation) -> dict[str, Array]:
+        """How masks are passed to an actor or its agent: not at all, unless it takes them."""
+        if batch.mask is None:
+            return {}
+        if self.honours_masks:
+            return {"masks": batch.mask.copy()}
+        warn_masks_ignored(
+            f"this agent cannot honour them ({type(self.actor).__name__} is no MaskedActor), so "
+            "it may take illegal actions"
+        )
+        return {}
+
+    def checked(self, actions: Any, batch: Situation) -> Array:
+        """A copy of what was chosen in these situations."""
+        checked = self.spaces.actions.checked(actions, len(batch.observation))
+        if batch.mask is not None and self.honours_masks:
+            check_legal(self.spaces.actions, checked, batch.mask)
+        return checked
+
     def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
-        # A copy, because the caller may keep the observations and the actor may write to them.
-        actions = self.actor.act(self.prepare(observations.copy()), rng, deterministic)
-        return self.spaces.actions.checked(actions, len(observations))
+        """The actions at an episode's start, with no mask."""
+        batch = Situation(observations, None, self.first_memory(len(observations)))
+        return self.step(batch, rng, deterministic)[0]
 
     def moments_of(self, observations: Array) -> Moments | None:
         return Moments.of(self.scaler(observations)) if self.normaliser else None

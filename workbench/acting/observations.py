@@ -65,7 +65,7 @@ class _Part:
     def __init__(self, space: Space) -> None:
         self._space, self._shape = space, space.shape or ()
         # The bounds of other boxes are not enforced: many environments overstep theirs, harmlessly.
-        self._is_real = isinstance(space, gym.Box) and not _is_bytes(space)
+        self._is_real = isinstance(space, gym.Box) and space.dtype not in (np.uint8, bool)
         self.dtype = np.dtype(np.float32 if self._is_real else np.uint8)
         self._one_hot_starts: Array | None = None
         if isinstance(space, gym.Box):

@@ -27,6 +27,8 @@ class Outcome:
     terms: dict[str, float] = field(default_factory=dict)
     job: State | None = None
     shaped_total: float | None = None  # the return after the run's wrappers, if it has any
+    success: bool | None = None  # if the environment tells
+    masked: bool = False  # whether the environment gave action masks
 
     @property
     def fitness(self) -> float:
@@ -67,6 +69,13 @@ def term_means(outcomes: Iterable[Outcome]) -> Metrics:
     terms = [outcome.terms for outcome in outcomes]
     names = dict.fromkeys(name for each in terms for name in each)
     return {name: fmean(each.get(name, 0.0) for each in terms) for name in names}
+
+
+def success_metrics(outcomes: Iterable[Outcome]) -> Metrics:
+    """The success rate, if any of these episodes tells. One that does not has failed."""
+    successes = [outcome.success for outcome in outcomes]
+    is_known = any(each is not None for each in successes)
+    return {"success_rate": fmean(map(bool, successes))} if is_known else {}
 
 
 @functools.lru_cache(maxsize=256)

@@ -5,6 +5,7 @@ from gymnasium import spaces as gym
 
 from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.space_parts import Space, choices_of, parts_of
+from workbench.acting.trajectories import Situation
 from workbench.core.state import Array
 
 # Wider bounds than this say nothing of the values that occur.
@@ -22,13 +23,29 @@ def probe_observations(actor: NormalisedActor, count: int) -> Array:
     return np.hstack(columns).astype(codec.dtype).reshape(count, *codec.shape)
 
 
-def acts_as(actor: NormalisedActor, observations: Array, values: Array) -> bool:
+def probe_situations(actor: NormalisedActor, count: int, masked: bool) -> Situation:
+    """`probe_observations`, with some memory if the actor has any, and if `masked` with masks."""
+    codec, rng = actor.spaces.actions, np.random.default_rng(1)
+    masks, memory = None, actor.first_memory(count)
+    if masked:
+        masks = rng.random((count, codec.mask_size)) < 0.5
+        sizes = codec.choices or (codec.mask_size,)
+        kept = rng.integers(sizes, size=(count, len(sizes))) + codec.mask_starts[: len(sizes)]
+        np.put_along_axis(masks, kept, True, axis=1)
+    if memory is not None:
+        memory = rng.uniform(-0.5, 0.5, memory.shape).astype(np.float32)
+    return Situation(probe_observations(actor, count), masks, memory)
+
+
+def acts_as(
+    actor: NormalisedActor, batch: Situation, values: Array, next_memory: Array | None = None
+) -> bool:
     """Whether `values` are the environment's actions that the actor takes, deterministically."""
     codec = actor.spaces.actions
-    actions = actor.act(observations, np.random.default_rng(0), deterministic=True)
-    return rows_agree(
-        values, codec.values(actions), 0 if codec.discrete else codec.high - codec.low
-    )
+    actions, memory = actor.step(batch, np.random.default_rng(0), deterministic=True)
+    if memory is not None and next_memory is not None and not rows_agree(next_memory, memory, 1):
+        return False
+    return rows_agree(values, codec.values(actions), codec.spans)
 
 
 def rows_agree(found: Array, expected: Array, scale: Array | float) -> bool:

@@ -10,6 +10,7 @@ from workbench.acting.env_builder import EnvBuilder
 from workbench.acting.outcome import Outcome
 from workbench.acting.spaces import Spaces
 from workbench.acting.stepper import EnvStepper, Step
+from workbench.acting.trajectories import Situation
 from workbench.acting.wrappers import OwnRewards, layers_of
 from workbench.core.state import Array, State
 from workbench.interfaces.environment import Env
@@ -42,14 +43,14 @@ class ResumableStepper(EnvStepper):
         self._actions, self._steps = bytearray(), 0  # since the last seed
         self._state_before_reset: State | None = None
 
-    def start_episode(self, seed: int, limit: float) -> Array:
+    def start_episode(self, seed: int, limit: float) -> Situation:
         if self._shares_seeds and self._episode_ended and self._steps < ATARI_STEPS_PER_SEED:
             self._episode_ended = False
-            return self.reset(None, None, limit)
+            return Situation(self.reset(None, None, limit), self.mask)
         if self.has_state and self._replays and self.was_reset:
             self._state_before_reset = copy.deepcopy(self._unwrapped.get_state())
         self._seed, self._episode_ended, self._actions, self._steps = seed, False, bytearray(), 0
-        return self.reset(seed, None, limit)
+        return Situation(self.reset(seed, None, limit), self.mask)
 
     def step(self, action: Array) -> Step:
         step = super().step(action)
@@ -127,7 +128,7 @@ class ResumableStepper(EnvStepper):
             return None
         if self.has_state and state.get("env_before_reset") is not None:
             self._load_own_state({"seed": state["seed"], "env": state["env_before_reset"]}, limit)
-        observation = self.start_episode(state["seed"], limit)
+        observation = self.start_episode(state["seed"], limit).observation
         for action in state["actions"]:
             if self._episode_ended:
                 if not self._shares_seeds:

@@ -38,9 +38,7 @@ class EpisodeRunner:
         """With an environment made now, and that one's spaces."""
         env = env_builder.make()
         try:
-            spaces = Spaces(
-                env.observation_space, env.action_space, env_builder.config.action_limit
-            )
+            spaces = Spaces.of(env, env_builder.config)
         except Exception:
             close_with_warning(env.close)
             raise

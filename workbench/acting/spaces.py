@@ -15,8 +15,10 @@ from workbench.acting.space_parts import (
     space_from_state,
     space_state,
 )
+from workbench.config.schema import MAX_JOINT_ACTIONS, Config
 from workbench.core.errors import UserError
 from workbench.core.state import State
+from workbench.interfaces.environment import Env
 
 _SUPPORTED = (gym.Box, gym.Discrete, gym.MultiDiscrete, gym.MultiBinary)
 
@@ -26,7 +28,13 @@ _log = logging.getLogger("workbench")
 class Spaces:
     """The codecs of an observation space and an action space."""
 
-    def __init__(self, observation: Space, action: Space, action_limit: float | None) -> None:
+    def __init__(
+        self,
+        observation: Space,
+        action: Space,
+        action_limit: float | None,
+        max_joint_actions: int = MAX_JOINT_ACTIONS,
+    ) -> None:
         for space in (*parts_of(observation), *parts_of(action)):
             if not isinstance(space, _SUPPORTED):
                 raise UserError(
@@ -34,8 +42,13 @@ class Spaces:
                     "with a wrapper (--set wrappers=[module:Class])."
                 )
         self.observations = ObservationCodec(observation)
-        self.actions = ActionCodec(action, action_limit)
-        self._action_limit = action_limit
+        self.actions = ActionCodec(action, action_limit, max_joint_actions)
+        self._limits = {"action_limit": action_limit, "max_joint_actions": max_joint_actions}
+
+    @classmethod
+    def of(cls, env: Env, config: Config) -> "Spaces":
+        joint_actions = config.max_joint_actions or MAX_JOINT_ACTIONS
+        return cls(env.observation_space, env.action_space, config.action_limit, joint_actions)
 
     def check_same(self, other: "Spaces", owner: str) -> None:
         """Refuse the spaces of `owner` if a policy for these cannot act in them.
@@ -59,13 +72,14 @@ class Spaces:
         return {
             "observation": space_state(self.observations.space),
             "action": space_state(self.actions.space),
-            "action_limit": self._action_limit,
+            **self._limits,
         }
 
     @classmethod
     def from_state(cls, state: State) -> "Spaces":
         observation, action = (space_from_state(state[key]) for key in ("observation", "action"))
-        return cls(observation, action, state["action_limit"])
+        joint_actions = state.get("max_joint_actions", MAX_JOINT_ACTIONS)
+        return cls(observation, action, state["action_limit"], joint_actions)
 
     def _describe(self) -> str:
         shape, actions = self.observations.shape, self.actions
@@ -94,4 +108,6 @@ def _range(codec: ObservationCodec | ActionCodec) -> object:
     firsts = [first for part in parts for first, _ in choices_of(part)]
     if isinstance(codec, ObservationCodec):
         return [*firsts, *np.ravel(codec.bounds()).tolist()]
-    return firsts if codec.discrete else np.array([codec.low, codec.high], np.float32).tolist()
+    if not codec.spans.any():
+        return firsts
+    return [firsts, np.array([codec.low, codec.high], np.float32).tolist()]

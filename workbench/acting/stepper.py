@@ -1,5 +1,6 @@
 """Stepping one environment: decoding actions, checking what comes back, and keeping totals."""
 
+import contextlib
 import copy
 import logging
 import math
@@ -11,6 +12,14 @@ import numpy as np
 
 from workbench.acting.env_builder import EnvBuilder
 from workbench.acting.failures import close_with_warning
+from workbench.acting.goals import Goals
+from workbench.acting.masks import (
+    IGNORE_MASKS,
+    MaskError,
+    encode_mask,
+    leaves_an_action,
+    warn_masks_ignored,
+)
 from workbench.acting.observations import ObservationError
 from workbench.acting.outcome import Outcome
 from workbench.acting.seeding import SeedingWatch, unseeded_generator_states
@@ -33,13 +42,20 @@ class Step(NamedTuple):
     reward: float  # to learn from: after the run's wrappers, and without late rewards
     terminated: bool
     outcome: Outcome | None  # set on an episode's last step
+    mask: Array | None = None  # of the actions that may follow
 
 
 class EnvStepper:
     """One Gymnasium environment, in the encoded observations and actions of agents."""
 
-    def __init__(self, env: Env, spaces: Spaces, builder: EnvBuilder | None = None) -> None:
+    def __init__(
+        self, env: Env, spaces: Spaces, builder: EnvBuilder | None = None, reads_masks: bool = True
+    ) -> None:
         self.env, self.spaces = env, spaces
+        self._reads_masks = builder.config.action_masks if builder else reads_masks
+        self._has_mask_method = self._reads_masks and env.has_wrapper_attr("action_masks")
+        self.mask: Array | None = None  # of the latest observation
+        self.goals = Goals.of(env)
         # Whether it offers get_state and set_state.
         self.has_state = all(hasattr(env.unwrapped, name) for name in ("get_state", "set_state"))
         self.was_reset = False
@@ -69,8 +85,9 @@ class EnvStepper:
             raise RunError(f"The environment's reset gave {result!r:.80}, not (observation, info).")
         observation, info = result
         self.measures = {}
-        if isinstance(info, Mapping):
-            self._note_measures(info.get("measures"))
+        info = info if isinstance(info, Mapping) else {}
+        self._note_measures(info.get("measures"))
+        self._note_mask(info, ended=False)
         if self._own_rewards:
             self._own_rewards.take_paid()
         return self._encode(observation)
@@ -101,17 +118,55 @@ class EnvStepper:
             outcome.total += reward
         if terms:
             outcome.add_terms(terms)
-        if not ended:
-            if outcome.length < self._limit:
-                return Step(self._encode(observation), reward, False, None)
+        encoded = self._encode(observation)
+        if not ended and outcome.length >= self._limit:
+            ended = True
             self._warn_of_limit()
+        self._note_mask(info, ended)
+        if not ended:
+            return Step(encoded, reward, False, None, self.mask)
+        outcome.success = self._success(encoded, info)
         if self._late:
             # The environment may reuse its arrays while the job waits.
             outcome.job = copy.deepcopy(self.env.get_wrapper_attr("scoring_job")())
-        return Step(self._encode(observation), reward, bool(terminated), outcome)
+        return Step(encoded, reward, bool(terminated), outcome, self.mask)
 
     def close(self) -> None:
         close_with_warning(self.env.close)
+
+    def _note_mask(self, info: Mapping[str, Any], ended: bool) -> None:
+        self.mask, codec = None, self.spaces.actions
+        reported = info.get("action_mask") if self._reads_masks else None
+        if reported is None and self._has_mask_method:
+            # Asked for anew, since some environments keep it as a plain attribute.
+            own = self.env.get_wrapper_attr("action_masks")
+            reported = own() if callable(own) else own
+        if reported is None:
+            return
+        if not codec.mask_size:
+            warn_masks_ignored("its actions are continuous")
+            return
+        try:
+            mask = encode_mask(codec, reported)
+        except MaskError as error:
+            raise RunError(f"The environment gave {error}. {IGNORE_MASKS}") from None
+        self._outcome.masked = True
+        if leaves_an_action(codec, mask):
+            self.mask = mask
+        elif not ended:
+            raise RunError(
+                "The environment's action mask allows no action, and its episode has not ended. "
+                + IGNORE_MASKS
+            )
+
+    def _success(self, observation: Array, info: Mapping[str, Any]) -> bool | None:
+        reported = info.get("is_success", info.get("success"))
+        if isinstance(reported, int | float | np.generic | np.ndarray) and np.size(reported) == 1:
+            return bool(reported)
+        # Where `compute_reward` needs more than the goals, success is unknown.
+        with contextlib.suppress(RunError):
+            return self.goals.is_success(observation) if self.goals else None
+        return None
 
     def _note_measures(self, reported: Any) -> None:
         if reported is not None and isinstance(reported, Mapping):

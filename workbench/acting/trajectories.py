@@ -1,40 +1,57 @@
 """Trajectories as they grow, and whole episodes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.acting.masks import stacked_masks
 from workbench.acting.outcome import Outcome
 from workbench.core.state import Array
 from workbench.interfaces.agent import Trajectory
 from workbench.interfaces.environment import Score
 
 
+class Situation(NamedTuple):
+    """All that an actor acts on, of one environment or of a batch. The observation is encoded."""
+
+    observation: Array
+    mask: Array | None = None
+    memory: Array | None = None
+
+
+def stacked(situations: Sequence[Situation]) -> Situation:
+    """With a new first axis."""
+    observations, masks, memory = zip(*situations, strict=True)
+    all_memory = None if memory[0] is None else np.array(memory)
+    return Situation(np.array(observations), stacked_masks(list(masks)), all_memory)
+
+
 @dataclass
 class TrajectoryBuilder:
     """A trajectory that is still growing."""
 
-    observations: list[Array]
+    situations: list[Situation]
     actions: list[Array] = field(default_factory=list)
     rewards: list[Any] = field(default_factory=list)
 
     @classmethod
     def of(cls, trajectory: Trajectory) -> "TrajectoryBuilder":
-        return cls(
-            list(trajectory.observations), list(trajectory.actions), list(trajectory.rewards)
-        )
+        columns = trajectory.observations, trajectory.masks, trajectory.memory
+        rows = map(Situation, *(repeat(None) if each is None else each for each in columns))
+        return cls(list(rows), list(trajectory.actions), list(trajectory.rewards))
 
-    def add(self, action: Array, reward: Any, observation: Array) -> None:
+    def add(self, action: Array, reward: Any, situation: Situation) -> None:
         self.actions.append(action)
         self.rewards.append(reward)
-        self.observations.append(observation)
+        self.situations.append(situation)
 
     def build(self, terminated: bool = False) -> Trajectory:
-        return Trajectory(
-            np.array(self.observations), np.array(self.actions), np.array(self.rewards), terminated
-        )
+        observations, masks, memory = stacked(self.situations)
+        actions, rewards = np.array(self.actions), np.array(self.rewards)
+        return Trajectory(observations, actions, rewards, terminated, masks, memory)
 
 
 @dataclass(frozen=True)

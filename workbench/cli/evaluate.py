@@ -33,6 +33,7 @@ def command(
             ("return", f"{result.mean_return:.2f} ± {result.std_return:.2f}"),
             ("episodes", len(result.returns)),
             ("mean length", result.mean_length),
+            ("success rate", result.success_rate),
             *result.terms.items(),
             *((f"adaptation step {n}", mean) for n, mean in enumerate(result.adaptation or ())),
             ("video", flags["video"]),

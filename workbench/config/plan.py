@@ -9,13 +9,14 @@ from typing import Any, Generic, TypeVar
 from pydantic import ValidationError
 
 from workbench.config.conversion import as_declared, to_settings, without_unset
+from workbench.config.env_file import EnvFile, factory_for
 from workbench.config.files import to_toml
 from workbench.config.measures import with_ranges
-from workbench.config.schema import Config
+from workbench.config.schema import MAX_JOINT_ACTIONS, USUAL_JOINT_ACTIONS, Config
 from workbench.config.settings import Settings, merged, nested
 from workbench.core.errors import UserError
 from workbench.core.options import Options, explain, validated
-from workbench.discovery.registry import Registry
+from workbench.discovery.registry import Component, Registry
 from workbench.interfaces.agent import Agent
 from workbench.interfaces.environment import Environment
 from workbench.interfaces.logger import Logger
@@ -88,7 +89,7 @@ def make_plan(given: Settings, registry: Registry) -> Plan:
     uses_presets = host_config({"budget": 1} | given).preset
     given = with_env_resolved(given, registry)
     env_name, agent_name = _name(given, "env"), _name(given, "agent")
-    presets = registry.presets_for(env_name, agent_name) if uses_presets else []
+    presets = registry.presets_for(env_name, _lineage(agent_name, registry)) if uses_presets else []
     presets = [each for each in presets if each.when is None or each.when(given)]
     defaults = {name: True for name, each in registry.of_kind("loggers").items() if each.default}
     settings = merged({"loggers": defaults}, *(nested(p.settings) for p in presets), given)
@@ -110,11 +111,28 @@ def make_plan(given: Settings, registry: Registry) -> Plan:
     )
 
 
+def _lineage(agent: str, registry: Registry) -> list[str]:
+    """The names of the registered agents that this one subclasses, and last its own."""
+    cls = registry.find("agents", agent).load()
+    if not (inspect.isclass(cls) and issubclass(cls, Agent)):
+        return [agent]
+    # A preset's keys are those of its agent's options, so the subclass must have them too.
+    parents = [
+        each
+        for each in reversed(cls.__mro__)
+        if issubclass(each, Agent) and issubclass(cls.Options, each.Options)
+    ]
+    components = [each for each in registry.of_kind("agents").values() if each.name != agent]
+    return [c.name for parent in parents for c in components if c.is_target(parent)] + [agent]
+
+
 def with_env_resolved(settings: Settings, registry: Registry) -> Settings:
     """With the environment's name in its full form, as its plugin gives it."""
     env = settings.get("env")
     if not (isinstance(env, dict) and isinstance(name := env.get("name"), str)):
         return settings
+    if file := EnvFile.named(name):
+        return settings | {"env": env | {"name": str(file)}}
     try:
         resolve = getattr(registry.find("envs", name).load(), "resolve_name", None)
     except UserError:
@@ -140,6 +158,8 @@ def choose_env(
 ) -> Choice[Environment]:
     name = _name(settings, "env")
     values = merged(_options(settings["env"]), changes or {})
+    if file := EnvFile.named(name):
+        registry = registry.including([Component("envs", name, factory_for(file), "its file")])
     return _choose(registry, "envs", Environment, name, values, "eval.env." if changes else "env.")
 
 
@@ -193,6 +213,8 @@ def _filled_in(config: Config, agent: type[Agent]) -> Config:
     horizon = config.horizon or config.budget
     period = max(horizon // 10, _SHORTEST_USUAL_PERIOD)
 
+    joint_actions = USUAL_JOINT_ACTIONS if "composite" in agent.action_kinds else MAX_JOINT_ACTIONS
+
     def filled(table: Options, **defaults: Any) -> Options:
         unset = {key: value for key, value in defaults.items() if getattr(table, key) is None}
         return table.model_copy(update=unset)
@@ -200,6 +222,7 @@ def _filled_in(config: Config, agent: type[Agent]) -> Config:
     return config.model_copy(
         update={
             "horizon": horizon,
+            "max_joint_actions": config.max_joint_actions or joint_actions,
             "eval": filled(config.eval, every=period),
             "checkpoint": filled(config.checkpoint, every=period),
             "normalize": filled(config.normalize, observations=agent.normalize_observations),

@@ -39,7 +39,7 @@ def describe_component(name: str) -> list[Section]:
     matches = [each for each in known if each.name == name]
     if not matches:
         env = with_env_resolved({"env": {"name": name}}, registry)["env"]["name"]
-        if not any(preset.env == env for preset in registry.presets):
+        if not any(preset.env and preset.fits_env(env) for preset in registry.presets):
             hint = did_you_mean(name, ["config", *(each.name for each in known)])
             raise UserError(f"There is no component '{name}'. {hint}")
         name, matches = env, [registry.find("envs", env)]
@@ -54,7 +54,8 @@ def _sections(component: Component, name: str, registry: Registry) -> Iterator[S
         yield f"Actions: {', '.join(cls.action_kinds)}"
     yield list(option_rows(cls.Options, _PREFIXES[component.kind].format(name=name)))
     for preset in registry.presets:
-        if name == {"envs": preset.env, "agents": preset.agent}.get(component.kind):
+        fits = {"envs": preset.env and preset.fits_env(name), "agents": preset.agent == name}
+        if fits.get(component.kind):
             values = (
                 f"{key}={json.dumps(simplified(value), separators=(',', ':'))}"
                 for key, value in flat(nested(preset.settings))

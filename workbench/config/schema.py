@@ -7,6 +7,16 @@ from pydantic import Field, field_validator, model_validator
 from workbench.core.options import Count, Duration, FilePath, NeedsTrust, Options
 from workbench.core.quantities import split_counts
 
+MAX_JOINT_ACTIONS = 1 << 16
+USUAL_JOINT_ACTIONS = 64
+# A stored run that lacks one of these keys was trained as if it had this value.
+IMPLIED_BY_ABSENCE = {
+    "action_masks": False,
+    "max_joint_actions": MAX_JOINT_ACTIONS,
+    "detect_images": False,
+    "hindsight": 0.0,
+}
+
 
 class Wrapper(Options):
     """A Gymnasium wrapper and its arguments."""
@@ -124,6 +134,28 @@ class Config(Options):
     )
     action_limit: float | None = Field(
         None, gt=0, description="Clip the bounds of continuous actions to plus or minus this."
+    )
+    action_masks: bool = Field(
+        True, description="Invalid action masking, if the environment gives masks."
+    )
+    max_joint_actions: Count | None = Field(
+        None,
+        ge=1,
+        le=MAX_JOINT_ACTIONS,
+        description="Several discrete choices become one among all their combinations, up to this "
+        f"many; unset, {USUAL_JOINT_ACTIONS} if the agent can take them separately, else the most.",
+    )
+    detect_images: bool = Field(
+        True,
+        description="Use convolutions on boards, and on images within a Dict or Tuple. Otherwise "
+        "only an observation that is a uint8 image of 8 x 8 or more gets them.",
+    )
+    hindsight: float = Field(
+        0.8,
+        ge=0,
+        le=1,
+        description="Hindsight experience replay in goal environments: the share of a minibatch "
+        "that is relabelled with a goal achieved later.",
     )
     episode_limit: Count = Field(
         10_000,

@@ -62,11 +62,17 @@ class _FromScript(Environment):
         (source,) = self.source
         if isinstance(source, gymnasium.Env):
             return copy.deepcopy(source)
-        renders = render_mode and "render_mode" in inspect.signature(source).parameters
-        env = source(render_mode=render_mode) if renders else source()
-        if not isinstance(env, gymnasium.Env):
-            raise UserError(f"env must make a gymnasium.Env, and it made {env!r}.")
-        return env
+        return call_maker(source, render_mode, {})
+
+
+def call_maker(maker: Callable[..., Any], render_mode: str | None, kwargs: Settings) -> Env:
+    """The environment that a user's class or function makes."""
+    if render_mode and "render_mode" in inspect.signature(maker).parameters:
+        kwargs = kwargs | {"render_mode": render_mode}
+    env = maker(**kwargs)
+    if not isinstance(env, gymnasium.Env):
+        raise UserError(f"env must make a gymnasium.Env, and it made {env!r}.")
+    return env
 
 
 def _as_factory(env: Any) -> type[Environment]:

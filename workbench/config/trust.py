@@ -19,6 +19,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from workbench.config.conversion import to_settings
+from workbench.config.env_file import EnvFile
 from workbench.config.plan import Choice, Plan
 from workbench.config.schema import Config
 from workbench.config.settings import KeyPath, Settings, dotted, merged
@@ -105,7 +106,8 @@ def _holds(settings: Any, path: KeyPath) -> bool:
 
 def _env_risks(env: Choice[Any], assets: State | None, registry: Registry) -> Iterator[_Risk]:
     package = _plugin_package(env.name, registry)
-    if ":" in env.name and not (package or env.name.startswith("script:")):
+    is_import = ":" in env.name and not (package or env.name.startswith("script:"))
+    if is_import or EnvFile.named(env.name):
         yield _Risk(("env", "name"), env.name)
     carried = _carried_files(env.options, assets)
     for risk in _option_risks(env.options, ("env",), registry, package):
@@ -231,4 +233,5 @@ def _plugin_package(name: str, registry: Registry) -> str | None:
     parts = module.split(".")
     is_public = all(part.isidentifier() and not part.startswith("_") for part in parts)
     is_plain = bool(colon) and attribute.replace("-", "_").isidentifier()
-    return parts[0] if is_public and is_plain and parts[0] in registry.packages else None
+    is_module = is_public and is_plain and not EnvFile.named(name)
+    return parts[0] if is_module and parts[0] in registry.packages else None

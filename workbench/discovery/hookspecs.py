@@ -47,6 +47,9 @@ class RegisterPreset(Protocol):
     ) -> None:
         """`settings` has the keys of `--set`. Leave `env` or `agent` out to match any.
 
+        `env` can be a pattern, such as "ALE/*", over which an exact name wins. An agent also gets
+        the presets of the registered agents that it subclasses, under its own.
+
         With `when`, the preset applies only if that function accepts the user's own settings, as
         nested dicts. `workbench info` shows its docstring. Among equally specific presets, the
         later wins.

@@ -4,7 +4,9 @@ import functools
 import logging
 import os
 import pkgutil
-from collections.abc import Callable, Mapping
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
@@ -54,6 +56,13 @@ class Component:
     def load(self) -> Any:
         return import_target(self.target) if isinstance(self.target, str) else self.target
 
+    def is_target(self, cls: type) -> bool:
+        """Whether it is this class. Nothing is imported: a class that exists has been."""
+        if not isinstance(self.target, str):
+            return self.target is cls
+        module, _, attribute = self.target.partition(":")
+        return attribute == cls.__name__ and getattr(sys.modules.get(module), attribute, 0) is cls
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -63,6 +72,11 @@ class Preset:
     env: str | None
     agent: str | None
     when: Callable[[Mapping[str, Any]], bool] | None = None
+
+    def fits_env(self, name: str) -> bool:
+        """`env` is a name, or a pattern in which * stands for anything."""
+        pattern = re.escape(self.env or "*").replace(r"\*", ".*")
+        return bool(re.fullmatch(pattern, name, re.DOTALL))
 
 
 @dataclass
@@ -104,10 +118,11 @@ class Registry:
                     return component
         raise UserError(f"There is no {kind[:-1]} '{name}'. {did_you_mean(name, known)}")
 
-    def presets_for(self, env: str, agent: str) -> list[Preset]:
-        """Those that match, from the most general to the most specific."""
-        matching = [p for p in self.presets if p.env in (None, env) and p.agent in (None, agent)]
-        return sorted(matching, key=lambda p: (p.env is not None, p.agent is not None))
+    def presets_for(self, env: str, agents: Sequence[str]) -> list[Preset]:
+        """Those that match, from the most general to the most specific. `agents` is a lineage."""
+        ranks = [None, *agents]
+        matching = [p for p in self.presets if p.fits_env(env) and p.agent in ranks]
+        return sorted(matching, key=lambda p: (bool(p.env), p.env == env, ranks.index(p.agent)))
 
     def including(self, components: list[Component]) -> "Registry":
         added = {(component.kind, component.name): component for component in components}

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -27,6 +27,14 @@ def _no_action_set() -> None:
     return None
 
 
+class ImagePart(NamedTuple):
+    """An image or a board within an observation, for convolutions."""
+
+    start: int  # the place of its first number in the flattened observation
+    shape: tuple[int, ...]
+    axis: int  # this axis and the next are its height and width, and the others are channels
+
+
 @dataclass(frozen=True)
 class AgentContext:
     """What an agent is told of its run. The host turns every space into these two simple forms.
@@ -35,6 +43,10 @@ class AgentContext:
     to [0, 1], and then standardised if the run asks for that. A batch of actions is, if `discrete`,
     integers of shape (B,) below `action_size`, and else float32 of shape (B, action_size), which
     the host clips to [-1, 1].
+
+    An agent with "composite" among its `action_kinds` may get `choices`, the number of options in
+    each of several. Its actions are then float32: an index for each choice, and then any continuous
+    numbers.
     """
 
     observation_shape: tuple[int, ...]
@@ -44,10 +56,29 @@ class AgentContext:
     device: str = "cpu"
     # Gives what `Environment.action_set` offers. Call it in `__init__`, and only if you need it.
     action_set: Callable[[], ActionSet | None] = _no_action_set
+    choices: tuple[int, ...] = ()
+    images: tuple[ImagePart, ...] = ()
 
     @property
     def observation_size(self) -> int:
         return int(np.prod(self.observation_shape))
+
+    def uniform_actions(
+        self, count: int, rng: np.random.Generator, masks: Array | None = None
+    ) -> Array:
+        """`count` random actions, with every legal one as likely as any other."""
+        if self.discrete and masks is None:
+            return rng.integers(self.action_size, size=count)
+        if not (self.discrete or self.choices):
+            return rng.uniform(-1, 1, (count, self.action_size))
+        scores = rng.random((count, sum(self.choices) or self.action_size))
+        if masks is not None:
+            scores += masks
+        if self.discrete:
+            return np.asarray(scores.argmax(1))
+        picks = [each.argmax(1) for each in np.split(scores, np.cumsum(self.choices)[:-1], 1)]
+        continuous = rng.uniform(-1, 1, (count, self.action_size - len(picks)))
+        return np.column_stack([*picks, continuous])
 
 
 @dataclass(frozen=True)
@@ -61,6 +92,8 @@ class Batch:
     discounts: Array  # float32 (B,): gamma ** n, or 0 after a termination (not a truncation)
     weights: Array  # float32 (B,): importance weights; all 1 unless replay is prioritised
     errors: Array  # float32 (B,), zeros: for prioritised replay, write the TD errors here
+    masks: Array | None = None  # bool (B, action_size), if the environment has action masks
+    next_masks: Array | None = None  # those of `next_observations`
 
 
 @dataclass(frozen=True)
@@ -71,6 +104,8 @@ class Trajectory:
     actions: Array  # int64 (T,) if discrete, else float32 (T, action_size)
     rewards: Array  # float64 (T,)
     terminated: bool  # if not, bootstrap from the value of the last observation
+    masks: Array | None = None  # bool (T + 1, options), if this part of the episode had masks
+    memory: Array | None = None  # float32 (T + 1, memory_size): what came with each observation
 
 
 class Actor(ABC):
@@ -94,6 +129,55 @@ class Actor(ABC):
     def to_torch(self) -> "torch.nn.Module":
         """A module that gives the deterministic actions, for `workbench export`."""
         raise UserError(f"{type(self).__name__} cannot be exported: it has no to_torch method.")
+
+
+class MaskedActor(Actor):
+    """An actor that honours action masks. Its agent should honour them in `update` too.
+
+    Masks are bool of shape (B, action_size), or (B, sum of choices), and true where an action is
+    legal. They are passed, by keyword, only if the environment gives some.
+    """
+
+    @abstractmethod
+    def act(
+        self,
+        observations: Array,
+        rng: np.random.Generator,
+        deterministic: bool,
+        masks: Array | None = None,
+    ) -> Array:
+        """As `Actor.act`, but only legal actions. `to_torch`'s module takes `masks` likewise."""
+
+
+class RecurrentActor(MaskedActor):
+    """An actor with memory: a vector that is zeros as an episode starts, and that the host keeps.
+
+    `to_torch`'s module takes (observations, memory, masks=None), and gives (actions, memory).
+    """
+
+    memory_size: int
+
+    @abstractmethod
+    def step(
+        self,
+        observations: Array,
+        memory: Array,
+        rng: np.random.Generator,
+        deterministic: bool,
+        masks: Array | None = None,
+    ) -> tuple[Array, Array]:
+        """The actions, and the next memory: float32 (B, memory_size), like this one."""
+
+    def act(
+        self,
+        observations: Array,
+        rng: np.random.Generator,
+        deterministic: bool,
+        masks: Array | None = None,
+    ) -> Array:
+        """The actions at the start of an episode."""
+        memory = np.zeros((len(observations), self.memory_size), np.float32)
+        return self.step(observations, memory, rng, deterministic, masks)[0]
 
 
 class ActionSetActor(Actor):
@@ -128,8 +212,14 @@ class Agent(ABC):
 class _SteppingAgent(Agent):
     """An agent that is asked for actions step by step."""
 
-    def explore(self, observations: Array, progress: float) -> Array:
-        """Actions for training, shaped as in `Actor.act`. `progress` runs from 0 to 1."""
+    def explore(self, observations: Array, progress: float, masks: Array | None = None) -> Array:
+        """Actions for training, shaped as in `Actor.act`. `progress` runs from 0 to 1.
+
+        `masks` are passed only if the actor is a `MaskedActor`. A `RecurrentActor` is sampled by
+        the host itself, and not through this method.
+        """
+        if masks is not None and isinstance(self.actor, MaskedActor):
+            return self.actor.act(observations, self.context.rng, False, masks=masks)
         return self.actor.act(observations, self.context.rng, deterministic=False)
 
 
@@ -171,12 +261,14 @@ class OffPolicyAgent(_SteppingAgent):
 
     Options: ClassVar[type[OffPolicyOptions]] = OffPolicyOptions
 
-    def warmup_actions(self, count: int) -> Array:
-        """`count` actions for the warm-up, shaped as in `Actor.act`: by default, uniform."""
-        context = self.context
-        if context.discrete:
-            return context.rng.integers(context.action_size, size=count)
-        return context.rng.uniform(-1, 1, (count, context.action_size)).astype(np.float32)
+    def warmup_actions(self, count: int, masks: Array | None = None) -> Array:
+        """`count` actions for the warm-up, shaped as in `Actor.act`: by default, uniform.
+
+        `masks` are passed only if the actor is a `MaskedActor`.
+        """
+        return self.context.uniform_actions(count, self.context.rng, masks).astype(
+            np.int64 if self.context.discrete else np.float32
+        )
 
     @abstractmethod
     def update(self, batch: Batch, progress: float) -> Metrics:

@@ -24,8 +24,25 @@ class Policy(ABC):
         """Seed the random generator from which actions are sampled."""
 
     @abstractmethod
-    def act(self, observation: Any, deterministic: bool = True) -> Any:
-        """An element of `action_space` for one element of `observation_space`."""
+    def act(self, observation: Any, deterministic: bool = True, mask: Any = None) -> Any:
+        """An element of `action_space` for one element of `observation_space`.
+
+        `mask` is the environment's action mask, as in `info["action_mask"]`.
+        """
+
+    def act_batch(self, observations: Any, deterministic: bool = True, masks: Any = None) -> Any:
+        """A batch of actions, laid out as for a Gymnasium `VectorEnv`.
+
+        `observations` is a list of them, or a batch as a `VectorEnv` gives it. So is `masks`.
+        """
+        raise NotImplementedError
+
+    def reset(self, ended: Any = None) -> None:
+        """Clear a recurrent policy's memory. Call it as each episode starts.
+
+        In a batch, `ended` has a bool for each row, and only those rows are cleared.
+        """
+        return
 
     @abstractmethod
     def adapt(self, env: gymnasium.Env[Any, Any], task: Any = None, steps: int = 1) -> "Policy":

@@ -2,13 +2,18 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import cast
 
 from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.runner import EpisodeRunner
+from workbench.acting.trajectories import Situation
 from workbench.config.schema import Config
-from workbench.core.state import State
-from workbench.interfaces.agent import Agent
+from workbench.core.random_streams import random_stream
+from workbench.core.state import Array, State
+from workbench.interfaces.agent import Agent, OnPolicyAgent, ReplayOptions
 from workbench.loops.stats import RunStats
+from workbench.replay.buffer import ReplayBuffer
+from workbench.replay.hindsight import Hindsight
 from workbench.workers.executors import Executor
 
 
@@ -27,6 +32,14 @@ class LoopContext:
     def progress(self) -> float:
         """The fraction of the horizon that has passed."""
         return min(1.0, self.stats.steps / (self.config.horizon or self.config.budget))
+
+    def explore(self, batch: Situation) -> tuple[Array, Array | None]:
+        """An off- or on-policy agent's checked actions for training, and the next memory."""
+        actor, agent = self.actor, cast(OnPolicyAgent, self.agent)
+        if batch.memory is not None:
+            return actor.step(batch, agent.context.rng, deterministic=False)
+        observations, keywords = actor.prepare(batch.observation), actor.mask_keywords(batch)
+        return actor.checked(agent.explore(observations, self.progress, **keywords), batch), None
 
 
 class Loop(ABC):
@@ -61,3 +74,11 @@ class Loop(ABC):
 
     def close(self) -> None:
         return
+
+
+def make_replay(context: LoopContext, options: ReplayOptions) -> ReplayBuffer:
+    config, runner = context.config, context.runner
+    goals = None if runner.env_builder.factory.late_rewards else runner.stepper.goals
+    hindsight = Hindsight(goals, config.hindsight) if goals and config.hindsight else None
+    rng = random_stream(config.seed, "replay")
+    return ReplayBuffer(options, runner.spaces, rng, config.frame_stack, config.num_envs, hindsight)

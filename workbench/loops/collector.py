@@ -5,13 +5,11 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple, TypeAlias
 
 from workbench.acting.resumable import ResumableStepper
 from workbench.acting.stepper import Step
-from workbench.acting.trajectories import TrajectoryBuilder
+from workbench.acting.trajectories import Situation, TrajectoryBuilder, stacked
 from workbench.core.errors import EnvironmentLostError, RunError
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.core.state import Array, State
@@ -19,14 +17,17 @@ from workbench.interfaces.agent import Trajectory
 from workbench.loops.base import LoopContext
 from workbench.workers.process import InlineWorker, Worker, WorkerLostError
 
+# From a batch of situations to checked actions, and the next memory.
+Chooser: TypeAlias = Callable[[Situation], tuple[Array, Array | None]]
+
 _log = logging.getLogger("workbench")
 
 
 class Transition(NamedTuple):
-    """One step of the environment with the number `env`, from an encoded observation."""
+    """One step of the environment with the number `env`, from a situation."""
 
     env: int
-    observation: Array
+    situation: Situation
     action: Array
     step: Step
 
@@ -34,20 +35,20 @@ class Transition(NamedTuple):
 class Collector:
     """Steps the training environments, and keeps their `trajectories` if asked to.
 
-    An environment is reset only when its next step is wanted, so it is free in between.
+    An environment is reset only when its next step is wanted, so it is free in between. Episodes
+    `must_end` if the loop needs whole ones, as for late rewards.
     """
 
-    def __init__(self, context: LoopContext, keep_trajectories: bool) -> None:
+    def __init__(self, context: LoopContext, keep_trajectories: bool, must_end: bool) -> None:
         config, runner, builder = context.config, context.runner, context.runner.env_builder
         self._stats, self._keep_trajectories = context.stats, keep_trajectories
-        self._action_codec = runner.spaces.actions
+        self._actor = context.actor
         self.envs = range(config.num_envs)
         self.trajectories: dict[int, TrajectoryBuilder] = {}
-        self._observations: dict[int, Array] = {}  # of those that are in an episode
+        self._situations: dict[int, Situation] = {}  # of those that are in an episode
         self._was_cut = False  # by `end_episodes`, just before the run stops
         self._seeds = random_stream(config.seed, "episodes")
-        # Whole episodes are needed for their scores, so they must end.
-        self._limit = config.episode_limit if builder.factory.late_rewards else math.inf
+        self._limit = config.episode_limit if must_end else math.inf
         build = partial(ResumableStepper.open, builder, runner.spaces)
         self._workers: Sequence[Worker | InlineWorker]
         self._own_workers: Sequence[Worker | InlineWorker]
@@ -60,47 +61,55 @@ class Collector:
             self._workers = [InlineWorker(runner.stepper), *self._own_workers]
 
     def in_episode(self, env: int) -> bool:
-        return env in self._observations
+        return env in self._situations
 
-    def step(self, envs: Sequence[int], choose: Callable[[Array], Array]) -> list[Transition]:
-        """Step these environments with the actions that `choose` gives for their observations."""
-        current, workers = self._observations, self._workers
+    def step(self, envs: Sequence[int], choose: Chooser) -> list[Transition]:
+        """Step these environments with the actions that `choose` gives in their situations."""
+        current, workers = self._situations, self._workers
         for env in envs:
             if env not in current:
-                seed = draw_seed(self._seeds)
-                current[env] = self._call(env, ResumableStepper.start_episode, seed, self._limit)
-        chosen = choose(np.array([current[env] for env in envs]))
-        actions = self._action_codec.checked(chosen, len(envs))
+                current[env] = self._start_episode(env)
+        batch = stacked([current[env] for env in envs])
+        self._stats.has_masks |= batch.mask is not None
+        actions, memory = choose(batch)
         # Indexed, because iterating over a small array costs more than the rest of this loop.
         for index, env in enumerate(envs):
             workers[env].send(ResumableStepper.step, actions[index])
         transitions = []
         for index, step in enumerate(self._receive(envs)):
             env, action = envs[index], actions[index]
-            observation = current.pop(env)
+            before = current.pop(env)
+            after = Situation(
+                step.observation, step.mask, None if memory is None else memory[index]
+            )
             if not step.outcome:
-                current[env] = step.observation
+                current[env] = after
             if self._keep_trajectories:
                 if env not in self.trajectories:
-                    self.trajectories[env] = TrajectoryBuilder([observation])
-                self.trajectories[env].add(action, step.reward, step.observation)
-            transitions.append(Transition(env, observation, action, step))
+                    self.trajectories[env] = TrajectoryBuilder([before])
+                self.trajectories[env].add(action, step.reward, after)
+            transitions.append(Transition(env, before, action, step))
         self._stats.steps += len(envs)
         return transitions
+
+    def _start_episode(self, env: int) -> Situation:
+        seed, memory = draw_seed(self._seeds), self._actor.first_memory(1)
+        first: Situation = self._call(env, ResumableStepper.start_episode, seed, self._limit)
+        return first if memory is None else first._replace(memory=memory[0])
 
     def take_trajectory(self, env: int, terminated: bool = False) -> Trajectory:
         return self.trajectories.pop(env).build(terminated)
 
     def end_episodes(self) -> None:
-        self._observations.clear()
+        self._situations.clear()
         self._was_cut = True
 
     def state(self) -> State:
         episodes, between_episodes = {}, {}
         for env in self.envs:
-            if env in self._observations:
+            if env in self._situations:
                 stepper = self._call(env, ResumableStepper.state)
-                episodes[str(env)] = {"observation": self._observations[env], "driver": stepper}
+                episodes[str(env)] = self._situations[env]._asdict() | {"driver": stepper}
                 continue
             # The run may be saved for the very reason that this environment is lost.
             with contextlib.suppress(Exception if self._was_cut else EnvironmentLostError):
@@ -127,7 +136,9 @@ class Collector:
             if self._call(
                 env, ResumableStepper.restore, episode["driver"], observation, self._limit
             ):
-                self._observations[env] = observation
+                self._situations[env] = Situation(
+                    observation, episode.get("mask"), episode.get("memory")
+                )
             else:
                 _log.warning(
                     "Warning: the environment could not be put back in the middle of its episode, "

@@ -12,10 +12,9 @@ from workbench.core.random_streams import draw_seed, random_stream
 from workbench.core.state import State
 from workbench.interfaces.agent import Candidate
 from workbench.interfaces.hybrid import HybridAgent, HybridOptions
-from workbench.loops.base import Loop, LoopContext
+from workbench.loops.base import Loop, LoopContext, make_replay
 from workbench.loops.candidates import as_candidate, generation
 from workbench.loops.memory import check_fits, check_population_fits
-from workbench.replay.buffer import ReplayBuffer
 
 
 def _play(
@@ -44,7 +43,7 @@ class HybridLoop(Loop):
         episodes = options.population * options.episodes
         check_fits(episodes, spaces, "agent.population or agent.episodes")
         self._context, self._agent, self._options = context, agent, options
-        self._replay = ReplayBuffer(options, spaces, random_stream(config.seed, "replay"))
+        self._replay = make_replay(context, options)
         self._scale = RewardNormaliser(config.normalize.rewards, options.gamma, envs=1)
         self._unspent_steps = 0.0  # played, and not yet turned into updates
 

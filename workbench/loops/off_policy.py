@@ -4,16 +4,19 @@ import copy
 import logging
 
 from workbench.acting.normalisers import RewardNormaliser
-from workbench.acting.trajectories import Episode
+from workbench.acting.trajectories import Episode, Situation
 from workbench.core.errors import UserError
-from workbench.core.random_streams import random_stream
 from workbench.core.state import Array, State
-from workbench.interfaces.agent import USUAL_CRITIC_WARMUP, OffPolicyAgent, OffPolicyOptions
-from workbench.loops.base import Loop, LoopContext
+from workbench.interfaces.agent import (
+    USUAL_CRITIC_WARMUP,
+    OffPolicyAgent,
+    OffPolicyOptions,
+    Trajectory,
+)
+from workbench.loops.base import Loop, LoopContext, make_replay
 from workbench.loops.collector import Collector, Transition
 from workbench.loops.memory import check_fits
 from workbench.loops.scoring import ScoringQueue
-from workbench.replay.buffer import ReplayBuffer
 
 _log = logging.getLogger("workbench")
 
@@ -34,20 +37,22 @@ class OffPolicyLoop(Loop):
         # In a fork: the step at which replay began, and the updates that other settings earned.
         self._first_step = self._update_offset = 0
         self._late = context.runner.env_builder.factory.late_rewards
-        rng = random_stream(config.seed, "replay")
-        self._replay = ReplayBuffer(self._options, context.actor.spaces, rng)
+        self._replay = make_replay(context, self._options)
+        # Hindsight looks ahead to an episode's end, and late rewards come after it.
+        self._by_episode = self._late or self._replay.relabels
         self._scale = RewardNormaliser(
             config.normalize.rewards, self._options.gamma, config.num_envs
         )
         self._queue = ScoringQueue(context)
-        self._collector = Collector(context, keep_trajectories=self._late)
+        self._collector = Collector(context, self._by_episode, must_end=self._by_episode)
 
     def advance(self) -> None:
         for transition in self._collector.step(self._collector.envs, self._choose):
-            if self._late:
-                self._queue_if_ended(transition)
-            else:
+            if not self._by_episode:
                 self._store(transition)
+            elif outcome := transition.step.outcome:
+                env, terminated = transition.env, transition.step.terminated
+                self._finish(Episode(self._collector.take_trajectory(env, terminated), outcome))
         due = self._earned_updates(self._replay.transitions) + self._update_offset
         for _ in range(due - self._context.stats.updates):
             self._update()
@@ -78,33 +83,41 @@ class OffPolicyLoop(Loop):
         earned = int((transitions - options.warmup) / options.update_every)
         return earned - earned % options.update_burst
 
-    def _choose(self, observations: Array) -> Array:
+    def _choose(self, batch: Situation) -> tuple[Array, Array | None]:
         context, actor = self._context, self._context.actor
         if actor.normaliser:
-            actor.update_normaliser(actor.moments_of(observations))
+            actor.update_normaliser(actor.moments_of(batch.observation))
         # A policy that the user brought is a better start than random actions. But new critics that
         # have seen only its actions misjudge all others, and would lead it astray.
         acts_at_random = self._critic_warmup or not context.config.init_from
         if acts_at_random and context.stats.steps - self._first_step < self._options.warmup:
-            return self._agent.warmup_actions(len(observations))
-        return self._agent.explore(actor.prepare(observations), context.progress)
+            actions = self._agent.warmup_actions(
+                len(batch.observation), **actor.mask_keywords(batch)
+            )
+            memory = None if batch.memory is None else context.explore(batch)[1]
+            return actor.checked(actions, batch), memory
+        return context.explore(batch)
 
     def _store(self, transition: Transition) -> None:
-        env, observation, action, step = transition
-        self._replay.add(env, observation, action, step.reward, step.observation, step.terminated)
+        env, situation, action, step = transition
+        self._replay.add(env, situation, action, step)
         self._scale.observe(env, [step.reward], step.outcome is not None)
         if step.outcome:
             self._replay.end_episode(env)
             self._context.stats.record_episode(step.outcome)
 
-    def _queue_if_ended(self, transition: Transition) -> None:
-        if outcome := transition.step.outcome:
-            trajectory = self._collector.take_trajectory(transition.env, transition.step.terminated)
-            self._queue.add(Episode(trajectory, outcome))
-            while len(self._queue) > self._context.config.lag:
-                scored = self._queue.take()
-                self._replay.add_episode(scored)
-                self._scale.observe(0, scored.rewards, ended=True)
+    def _finish(self, episode: Episode) -> None:
+        if not self._late:
+            self._store_episode(episode.trajectory)
+            self._context.stats.record_episode(episode.outcome)
+            return
+        self._queue.add(episode)
+        while len(self._queue) > self._context.config.lag:
+            self._store_episode(self._queue.take())
+
+    def _store_episode(self, trajectory: Trajectory) -> None:
+        self._replay.add_episode(trajectory)
+        self._scale.observe(0, trajectory.rewards, ended=True)
 
     def _update(self) -> None:
         progress = self._context.progress

@@ -6,7 +6,7 @@ import numpy as np
 
 from workbench.acting.normalisers import RewardNormaliser
 from workbench.acting.trajectories import Episode
-from workbench.core.state import Array, State, in_order, numbered
+from workbench.core.state import State, in_order, numbered
 from workbench.interfaces.agent import OnPolicyAgent, Trajectory
 from workbench.loops.base import Loop, LoopContext
 from workbench.loops.collector import Collector
@@ -29,12 +29,12 @@ class OnPolicyLoop(Loop):
         self._queue = ScoringQueue(context)
         self._rollout: list[Trajectory] = []
         self._taken = [0] * config.num_envs  # each environment's steps in this rollout
-        self._collector = Collector(context, keep_trajectories=True)
+        self._collector = Collector(context, keep_trajectories=True, must_end=self._late)
 
     def advance(self) -> None:
         collector = self._collector
         if unfinished := self._unfinished():
-            for env, _, _, step in collector.step(unfinished, self._explore):
+            for env, _, _, step in collector.step(unfinished, self._context.explore):
                 self._taken[env] += 1
                 if step.outcome and self._late:
                     self._queue.add(
@@ -45,10 +45,6 @@ class OnPolicyLoop(Loop):
                     self._context.stats.record_episode(step.outcome)
         if not self._unfinished():
             self._update()
-
-    def _explore(self, observations: Array) -> Array:
-        context = self._context
-        return self._agent.explore(context.actor.prepare(observations), context.progress)
 
     def _unfinished(self) -> list[int]:
         length, in_episode = self._agent.options.rollout, self._collector.in_episode

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from statistics import fmean
 
-from workbench.acting.outcome import Outcome, term_means
+from workbench.acting.outcome import Outcome, success_metrics, term_means
 from workbench.core.errors import RunError
 from workbench.core.state import State
 from workbench.interfaces.agent import Metrics
@@ -21,6 +21,7 @@ class RunStats:
 
     def __init__(self, window: int) -> None:
         self.steps = self.updates = self.episodes = 0
+        self.has_masks = False  # whether a training environment has given action masks
         self.loggers: dict[str, Logger] = {}
         # Each gives metrics that are logged as they stand, and not as a mean over updates.
         self.gauges: list[Callable[[], Metrics]] = []
@@ -59,6 +60,9 @@ class RunStats:
 
     def report(self, number: int, step: int, outcome: Outcome) -> None:
         metrics = {"episode": number, "return": outcome.total, "length": outcome.length}
+        self.has_masks |= outcome.masked
+        if outcome.success is not None:
+            metrics["success"] = int(outcome.success)
         metrics |= {f"terms/{name}": value for name, value in outcome.terms.items()}
         self.emit(EpisodeScored(step, self.time, metrics))
 
@@ -100,6 +104,7 @@ class RunStats:
         metrics: Metrics = {"updates": self.updates, "episodes": self.episodes}
         if (recent := self.recent_return) is not None:
             metrics["recent_return"] = recent
+        metrics |= success_metrics(self._recent)
         metrics |= {name: total / count for name, (total, count) in self._sums.items()}
         self._sums = {}
         self.emit(Trained(self.steps, self.time, metrics | self.read_gauges()))
@@ -116,13 +121,14 @@ class RunStats:
             "time": self.time,
             "recent": [vars(outcome) for outcome in self._recent],
             "sums": self._sums,
+            "has_masks": self.has_masks,
         }
 
     def load_state(self, state: State) -> None:
         self.steps, self.updates, self.episodes = state["counts"]
         self._origin = time.monotonic() - state["time"]
         self._recent.extend(Outcome(**outcome) for outcome in state["recent"])
-        self._sums = state["sums"]
+        self._sums, self.has_masks = state["sums"], state.get("has_masks", False)
 
 
 def _reserved(name: str) -> RunError:

@@ -3,9 +3,13 @@
 import numpy as np
 
 from workbench.acting.spaces import Spaces
+from workbench.acting.stepper import Step
+from workbench.acting.trajectories import Situation
 from workbench.core.errors import RunError, UserError
 from workbench.core.state import Array, State, copy_rows
 from workbench.interfaces.agent import Batch, ReplayOptions, Trajectory
+from workbench.replay.hindsight import Hindsight
+from workbench.replay.observations import StackedFrames, WholeObservations
 from workbench.replay.priorities import SumTree
 
 _NO_ROW = -1
@@ -17,43 +21,55 @@ _SMALLEST_ERROR = 1e-5
 class ReplayBuffer:
     """A row is an observation and the step taken from it. An episode's last row has no step."""
 
-    def __init__(self, options: ReplayOptions, spaces: Spaces, rng: np.random.Generator) -> None:
-        self._options, self._rng, size = options, rng, options.buffer_size
+    def __init__(
+        self,
+        options: ReplayOptions,
+        spaces: Spaces,
+        rng: np.random.Generator,
+        frame_stack: int = 1,
+        envs: int = 1,
+        hindsight: Hindsight | None = None,
+    ) -> None:
+        self._options, self._spaces, self._rng, self._hindsight = options, spaces, rng, hindsight
+        size, codec = options.buffer_size, spaces.observations
         try:
-            # Zeros take no memory until they are written.
-            self._observations = np.zeros(
-                (size, *spaces.observations.shape), spaces.observations.dtype
-            )
+            self._observations: WholeObservations | StackedFrames
+            if frame_stack > 1 and codec.space.shape:
+                self._observations = StackedFrames(size, codec, frame_stack, envs)
+            else:
+                self._observations = WholeObservations(size, codec)
             dtype = np.int32 if spaces.actions.discrete else np.float32
             self._actions: Array = np.zeros((size, *spaces.actions.shape), dtype)
             self._rewards = np.zeros(size, np.float32)
             self._terminated = np.zeros(size, bool)
             self._next: Array = np.zeros(size, np.int32 if size < 2**31 else np.int64)
+            # In each row's episode, for hindsight.
+            self._steps_left = np.zeros(size, np.int32) if hindsight else None
             self._priorities = SumTree(size) if options.priority else None
         except (MemoryError, ValueError) as error:
             raise UserError(
                 f"A replay buffer of {size:,} observations does not fit in memory. "
                 "Lower agent.buffer_size."
             ) from error
+        self._illegal: Array | None = None  # from the first mask on; earlier rows allow all
         self._top_priority = 1.0
         self._rows_written = 0
         self._open_rows: dict[str, int] = {}  # each environment's latest observation
         self.transitions = 0
 
-    def add(
-        self,
-        env: int,
-        observation: Array,
-        action: Array,
-        reward: float,
-        next_observation: Array,
-        terminated: bool,
-    ) -> None:
+    @property
+    def relabels(self) -> bool:
+        """If so, it takes only whole episodes."""
+        return self._hindsight is not None
+
+    def add(self, env: int, situation: Situation, action: Array, step: Step) -> None:
         """Add a step to the environment's episode, until `end_episode`."""
         key = str(env)
-        row = self._open_rows[key] if key in self._open_rows else self._write(observation)
-        self._next[row] = self._open_rows[key] = self._write(next_observation)
-        self._actions[row], self._rewards[row], self._terminated[row] = action, reward, terminated
+        if (row := self._open_rows.get(key)) is None:
+            row = self._write(situation.observation, situation.mask, None)
+        self._next[row] = self._open_rows[key] = self._write(step.observation, step.mask, row)
+        self._actions[row], self._rewards[row] = action, step.reward
+        self._terminated[row] = step.terminated
         if self._priorities:
             self._priorities.set(row, self._top_priority)
         self.transitions += 1
@@ -66,9 +82,16 @@ class ReplayBuffer:
         steps, size = len(episode.actions), len(self._next)
         kept = min(steps, size - 1)
         self._rows_written += steps + 1
-        rows = np.arange(self._rows_written - kept - 1, self._rows_written) % size
+        numbers = np.arange(self._rows_written - steps - 1, self._rows_written)
+        rows = numbers[-kept - 1 :] % size
         with_step, last = rows[:-1], rows[-1]
-        self._observations[rows] = episode.observations[-kept - 1 :]
+        # In pieces that the ring holds, so that later rows replace earlier ones.
+        for piece in np.split(np.arange(steps + 1), range(size, steps + 1, size)):
+            self._observations.write(numbers[piece], episode.observations[piece], piece > 0)
+        self._write_masks(rows, None if episode.masks is None else episode.masks[-kept - 1 :])
+        if self._hindsight and self._steps_left is not None:
+            self._steps_left[rows] = np.arange(kept, -1, -1)
+            self._hindsight.note_ending(episode)
         self._actions[with_step] = episode.actions[-kept:]
         self._rewards[with_step] = episode.rewards[-kept:]
         self._terminated[with_step] = False
@@ -82,24 +105,56 @@ class ReplayBuffer:
     def sample(self, progress: float) -> tuple[Array, Batch]:
         """Rows and their transitions, with observations and rewards as they were stored."""
         rows, weights = self._draw(progress)
+        chosen, goals = self._draw_goals(rows)
         gamma, last = np.float32(self._options.gamma), rows
-        rewards, discounts = self._rewards[rows], np.full(len(rows), gamma)
+        rewards, terminated = self._outcomes(rows, chosen, goals)
+        discounts = np.full(len(rows), gamma)
         for _ in range(self._options.n_step - 1):
             following = self._next[last]
-            goes_on = self._next[following] != _NO_ROW
-            rewards = rewards + goes_on * discounts * self._rewards[following]
-            discounts = np.where(goes_on, discounts * gamma, discounts)
+            goes_on = (self._next[following] != _NO_ROW) & ~terminated
             last = np.where(goes_on, following, last)
+            later_rewards, terminated = self._outcomes(last, chosen, goals)
+            rewards = rewards + goes_on * discounts * later_rewards
+            discounts = np.where(goes_on, discounts * gamma, discounts)
+        following, illegal = self._next[last], self._illegal
+        observations, next_observations = self._take(rows), self._take(following)
+        if self._hindsight and goals is not None:
+            desired = self._hindsight.goals.desired
+            observations[chosen, desired] = next_observations[chosen, desired] = goals
         return rows, Batch(
-            observations=self._observations.take(rows, axis=0),
+            observations=observations,
             actions=self._actions.take(rows, axis=0),
             rewards=rewards,
-            next_observations=self._observations.take(self._next[last], axis=0),
-            discounts=discounts * ~self._terminated[last],
+            next_observations=next_observations,
+            discounts=discounts * ~terminated,
             weights=weights,
             # Negative zeros, by which `reprioritise` tells that nothing was written or added.
             errors=np.full(len(rows), -0.0, np.float32),
+            masks=None if illegal is None else ~illegal[rows],
+            next_masks=None if illegal is None else ~illegal[following],
         )
+
+    def _take(self, rows: Array) -> Array:
+        return self._observations.take(rows, self._rows_written)
+
+    def _draw_goals(self, rows: Array) -> tuple[Array | None, Array | None]:
+        """The places in a batch that hindsight relabels, and their new goals."""
+        if not self._hindsight or self._steps_left is None:
+            return None, None
+        chosen, offsets = self._hindsight.draw_offsets(self._steps_left[rows], self._rng)
+        future = self._take((rows[chosen] + offsets) % len(self._next))
+        return chosen, future[:, self._hindsight.goals.achieved] if len(chosen) else None
+
+    def _outcomes(
+        self, rows: Array, chosen: Array | None, goals: Array | None
+    ) -> tuple[Array, Array]:
+        """The rewards and terminations of these rows' steps."""
+        rewards, terminated = self._rewards[rows], self._terminated[rows]
+        if self._hindsight and goals is not None:
+            reached = self._take(self._next[rows[chosen]])
+            outcomes = self._hindsight.outcomes(reached, goals, terminated[chosen])
+            rewards[chosen], terminated[chosen] = outcomes
+        return rewards, terminated
 
     def reprioritise(self, rows: Array, errors: Array) -> None:
         if self._priorities:
@@ -115,8 +170,8 @@ class ReplayBuffer:
             self._top_priority = max(self._top_priority, float(priorities.max()))
 
     def state(self) -> State:
-        state: State = {name: array[: self._filled] for name, array in self._arrays().items()}
-        return state | {
+        return self._arrays() | {
+            "ends_at_goal": bool(self._hindsight and self._hindsight.ends_at_goal),
             "counts": [self._rows_written, self.transitions],
             "open_rows": self._open_rows,
             "top_priority": self._top_priority,
@@ -127,8 +182,15 @@ class ReplayBuffer:
         self._rows_written, self.transitions = state["counts"]
         self._open_rows, self._top_priority = state["open_rows"], state["top_priority"]
         self._rng.bit_generator.state = state["rng"]
+        if self._hindsight:
+            self._hindsight.ends_at_goal = state["ends_at_goal"]
+        if "illegal" in state:
+            self._allocate_masks()
+        if "observations" in state and isinstance(self._observations, StackedFrames):
+            # Stored with whole stacks, and its oldest rows have no earlier ones to gather from.
+            self._observations = WholeObservations(len(self._next), self._spaces.observations)
         for name, array in self._arrays().items():
-            copy_rows(array[: self._filled], state[name])
+            copy_rows(array, state[name])
         if self._priorities:
             self._priorities.set(np.arange(self._filled), state["priorities"])
 
@@ -136,16 +198,32 @@ class ReplayBuffer:
     def _filled(self) -> int:
         return min(self._rows_written, len(self._next))
 
-    def _arrays(self) -> dict[str, Array]:
-        names = ("observations", "actions", "rewards", "terminated", "next")
+    def _arrays(self) -> State:
+        names = ("actions", "rewards", "terminated", "next", "steps_left", "illegal")
         arrays = {name: getattr(self, f"_{name}") for name in names}
-        return arrays | ({"priorities": self._priorities.leaves} if self._priorities else {})
+        arrays["priorities"] = self._priorities.leaves if self._priorities else None
+        filled = {name: each[: self._filled] for name, each in arrays.items() if each is not None}
+        return self._observations.arrays(self._rows_written) | filled
 
-    def _write(self, observation: Array) -> int:
+    def _allocate_masks(self) -> Array:
+        if self._illegal is None:
+            self._illegal = np.zeros((len(self._next), self._spaces.actions.mask_size), bool)
+        return self._illegal
+
+    def _write_masks(self, rows: Array | int, masks: Array | None) -> None:
+        if masks is not None:
+            self._allocate_masks()[rows] = ~masks
+        elif self._illegal is not None:
+            self._illegal[rows] = False
+
+    def _write(self, observation: Array, mask: Array | None, previous_row: int | None) -> int:
         # The oldest row goes first, so a row's successor always outlives it.
         row = self._rows_written % len(self._next)
+        gap = 0 if previous_row is None else (row - previous_row) % len(self._next)
+        self._observations.write(self._rows_written, observation, gap)
+        self._write_masks(row, mask)
         self._rows_written += 1
-        self._observations[row], self._next[row] = observation, _NO_ROW
+        self._next[row] = _NO_ROW
         if self._priorities:
             self._priorities.set(row, 0.0)
         return row

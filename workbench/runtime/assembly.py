@@ -123,7 +123,11 @@ def _check_action_kind(plan: Plan, spaces: Spaces) -> None:
                 able.append(name)
         except UserError:
             continue
+    why = ""
+    if spaces.actions.choices:
+        most = f"have more than {plan.config.max_joint_actions:,} combinations (max_joint_actions)"
+        why = f", which {'mix discrete and continuous' if spaces.actions.spans.any() else most}"
     raise UserError(
         f"{plan.agent.name} cannot handle the {kind} actions of {plan.env.name} "
-        f"({spaces.actions.space}). These agents can: {', '.join(able)}."
+        f"({spaces.actions.space}){why}. These agents can: {', '.join(able)}."
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from workbench.acting.failures import close_with_warning, reporting_failure
+from workbench.acting.images import images_of
 from workbench.acting.normalised_actor import NormalisedActor
 from workbench.acting.spaces import Spaces
 from workbench.config.plan import Choice
@@ -39,8 +40,10 @@ def make_agent(
     action_set: Callable[[], ActionSet | None],
 ) -> tuple[Agent, NormalisedActor]:
     rng, actions = random_stream(config.seed, "agent"), spaces.actions
-    shape = spaces.observations.shape
-    context = AgentContext(shape, actions.size, actions.discrete, rng, device, action_set)
+    shape, images = spaces.observations.shape, images_of(spaces.observations, config)
+    context = AgentContext(
+        shape, actions.size, actions.discrete, rng, device, action_set, actions.choices, images
+    )
     with reporting_failure(f"Cannot build the agent {choice.name}"):
         try:
             agent = choice.cls(choice.options, context)

@@ -14,16 +14,26 @@ from workbench.interfaces.export import SteerableExport
 
 
 class PolicyGraph(nn.Module):
-    """From an observation to the deterministic action, and the `extras` of that action."""
+    """From an observation to the deterministic action, and the `extras` of that action.
 
-    def __init__(self, actor: NormalisedActor, extras: Mapping[str, nn.Module]) -> None:
+    A recurrent actor also takes its memory, and gives the next one last. If `masked`, a last input
+    is the action mask, as numbers.
+    """
+
+    def __init__(
+        self, actor: NormalisedActor, extras: Mapping[str, nn.Module], masked: bool
+    ) -> None:
         super().__init__()
-        self._host = actor
+        self._host, self._masked = actor, masked
         self.actor, self.extras = actor.actor.to_torch(), nn.ModuleList(extras.values())
 
-    def forward(self, observation: Tensor) -> tuple[Tensor, ...]:
-        action = _decode(self._host.spaces.actions, self.actor(_prepare(self._host, observation)))
-        return action, *(extra(action) for extra in self.extras)
+    def forward(self, observation: Tensor, *others: Tensor) -> tuple[Tensor, ...]:
+        keywords = {"masks": others[-1] > 0} if self._masked else {}
+        memory = others[: len(others) - self._masked]
+        outputs = self.actor(_prepare(self._host, observation), *memory, **keywords)
+        chosen, *next_memory = outputs if memory else (outputs,)
+        action = _decode(self._host.spaces.actions, chosen)
+        return action, *(extra(action) for extra in self.extras), *next_memory
 
 
 class SteerableGraph(nn.Module):

@@ -12,7 +12,8 @@ import numpy as np
 import torch
 
 from workbench.acting.failures import reporting_failure
-from workbench.acting.probes import acts_as, probe_observations, rows_agree
+from workbench.acting.probes import acts_as, probe_observations, probe_situations, rows_agree
+from workbench.acting.trajectories import Situation
 from workbench.config.script_components import AgentChoice, register_from_script
 from workbench.core.errors import RunError, UserError, import_extra
 from workbench.core.paths import user_path
@@ -25,6 +26,11 @@ from workbench.runtime.onnx_models import DYNAMO_OPSET, OPSETS, PORTABLE_OPSET, 
 from workbench.storage.atomic import replacing
 
 _PROBES = 32
+_FURTHER_PORTS = {
+    "memory": "A float32 batch: zeros as an episode starts, and then the last next_memory.",
+    "next_memory": "The memory to pass with the episode's next observation.",
+    "action_mask": "A float32 batch, with 1 for each legal action and 0 for each other.",
+}
 
 _log = logging.getLogger("workbench")
 
@@ -108,8 +114,19 @@ def _checked_onnx(
 def _policy_model(loaded: Loaded, registry: Registry) -> _Model:
     assets = loaded.checkpoint.assets
     extras = _environment(loaded, registry).export_outputs(assets) if assets else {}
+    batch, outputs = _probes(loaded), ["action", *extras]
     inputs = {"observation": _observation_input(loaded, _PROBES)}
-    return _Model(PolicyGraph(loaded.actor, extras), inputs, ["action", *extras], {})
+    if batch.memory is not None:
+        inputs["memory"] = batch.memory
+        outputs.append("next_memory")
+    if batch.mask is not None:
+        inputs["action_mask"] = batch.mask.astype(np.float32)
+    return _Model(PolicyGraph(loaded.actor, extras, batch.mask is not None), inputs, outputs, {})
+
+
+def _probes(loaded: Loaded) -> Situation:
+    masked = bool(loaded.checkpoint.spaces.get("has_masks")) and loaded.actor.honours_masks
+    return probe_situations(loaded.actor, _PROBES, masked)
 
 
 def _steerable_model(loaded: Loaded, registry: Registry) -> _Model:
@@ -137,7 +154,7 @@ def _observation_input(loaded: Loaded, count: int) -> Array:
 
 
 def _matches_policy(loaded: Loaded, outputs: dict[str, Array]) -> bool:
-    return acts_as(loaded.actor, probe_observations(loaded.actor, _PROBES), outputs["action"])
+    return acts_as(loaded.actor, _probes(loaded), outputs["action"], outputs.get("next_memory"))
 
 
 def _matches_module(model: _Model, outputs: dict[str, Array]) -> bool:
@@ -167,4 +184,5 @@ def _descriptions(loaded: Loaded, model: _Model) -> dict[str, str]:
         descriptions[name] = f"The {name} that {summary.env} gives for each row's action."
     if "action" in model.outputs:
         descriptions["action"] = f"A batch of actions from {action}{joined}."
-    return descriptions
+    names = {*model.inputs, *model.outputs}
+    return descriptions | {name: text for name, text in _FURTHER_PORTS.items() if name in names}

@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.config.files import read_file
 from workbench.config.plan import Plan, make_plan
-from workbench.config.schema import PLACE_KEYS, RECORD_KEYS
+from workbench.config.schema import IMPLIED_BY_ABSENCE, PLACE_KEYS, RECORD_KEYS
 from workbench.config.settings import Settings, flat, merged, nested
 from workbench.config.values import fingerprint
 from workbench.core.errors import UserError
@@ -39,7 +39,8 @@ class ResumePlans:
         saved = in_file = plan_of(stored)
         if last and folder.config.exists():
             try:
-                written = nested(read_file(folder.config))
+                written = {key: stored[key] for key in IMPLIED_BY_ABSENCE}
+                written |= nested(read_file(folder.config))
                 # Early releases left every null out of the file, which is no edit.
                 if fingerprint(written) != fingerprint(_without_nulls(stored)):
                     stored = {"horizon": saved.config.horizon} | written

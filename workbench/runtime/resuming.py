@@ -7,6 +7,7 @@ from pathlib import Path
 
 from workbench.config import trust as trusting
 from workbench.config.plan import Plan, make_plan
+from workbench.config.schema import IMPLIED_BY_ABSENCE
 from workbench.config.settings import Settings, merged
 from workbench.config.values import fingerprint
 from workbench.core.errors import UserError
@@ -42,6 +43,8 @@ def start_or_resume(
         return start(plan, folder, inputs)
     # The plan is the user's own. Whatever else the folder holds is as untrusted as ever.
     given = plan.settings(secrets=True)
+    for key in IMPLIED_BY_ABSENCE.keys() - (written or {}).keys():
+        del given[key]
     if written and (last := _read_last(folder)):
         now, then = ([each["env"], each["agent"]] for each in (plan.settings(), last.config))
         if fingerprint(now) != fingerprint(then):

@@ -55,8 +55,8 @@ class OpenRun(RunView):
             write_video(path, self._frames(stepper, seed, deterministic, max_frames), fps)
 
     def _filmed_stepper(self) -> EnvStepper:
-        env, limit = self.make_env("rgb_array"), self._env_builder.config.action_limit
-        return EnvStepper(env, Spaces(env.observation_space, env.action_space, limit))
+        env, config = self.make_env("rgb_array"), self._env_builder.config
+        return EnvStepper(env, Spaces.of(env, config), reads_masks=config.action_masks)
 
     def _frames(
         self, stepper: EnvStepper, seed: int, deterministic: bool, max_frames: int

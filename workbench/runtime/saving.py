@@ -123,7 +123,7 @@ class Checkpointer:
             forked_from=origin.model_dump(mode="json") if origin else None,
         )
         assets = self._context.runner.env_builder.factory.assets()
-        agent, spaces = self._context.agent, actor.spaces.state()
+        agent, spaces = self._context.agent, actor.spaces.state() | {"has_masks": stats.has_masks}
         archive = agent.archive.state() if isinstance(agent, QualityDiversityAgent) else None
         return Checkpoint(summary, plan.settings(), spaces, policy, assets, archive=archive)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from workbench.acting.normalised_actor import NormalisedActor
-from workbench.acting.probes import acts_as, probe_observations
+from workbench.acting.probes import acts_as, probe_situations
 from workbench.acting.spaces import Spaces
 from workbench.config.plan import Plan
 from workbench.core.errors import UserError
@@ -100,9 +100,10 @@ def _acts_alike(source: Checkpoint, actor: NormalisedActor, plan: Plan) -> bool 
     except UserError as error:
         _log.warning("Warning: cannot check that the policy acts as it did. %s", error)
         return None
-    observations = probe_observations(original.actor, _PROBES)
-    found = actor.act(observations, np.random.default_rng(0), deterministic=True)
-    return acts_as(original.actor, observations, original.actor.spaces.actions.values(found))
+    batch = probe_situations(original.actor, _PROBES, masked=False)
+    batch = batch._replace(memory=original.actor.first_memory(_PROBES))
+    found = actor.act(batch.observation, np.random.default_rng(0), deterministic=True)
+    return acts_as(original.actor, batch, original.actor.spaces.actions.values(found))
 
 
 def _learner_fits(source: Checkpoint, plan: Plan) -> bool:

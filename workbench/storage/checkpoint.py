@@ -9,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from workbench.config.files import read_file
+from workbench.config.schema import IMPLIED_BY_ABSENCE
 from workbench.config.values import Settings, decoded, encoded
 from workbench.core.checksum import sha256
 from workbench.core.errors import UserError, describe
@@ -94,7 +95,7 @@ class Checkpoint:
             if not all(isinstance(part, dict) for part in parts.values()):
                 raise ValueError("a part is missing")
             parts["summary"] = Summary(**state["summary"], path=str(path))
-            parts["config"] = decoded(state["config"])
+            parts["config"] = IMPLIED_BY_ABSENCE | decoded(state["config"])
             if parts["summary"].policy_sha256 != sha256(state["policy"]):
                 raise ValueError("its policy does not match its checksum")
             return cls(**parts, training=state.get("training"), archive=state.get("archive"))

@@ -19,7 +19,7 @@ from workbench.config.script_components import (
 from workbench.config.settings import Settings, merged, nested
 from workbench.core.checksum import sha256
 from workbench.core.options import Options, fields
-from workbench.interfaces.agent import OffPolicyAgent, OnPolicyAgent
+from workbench.interfaces.agent import MaskedActor, OffPolicyAgent, OnPolicyAgent
 from workbench.runtime.loading import evaluate, load_policy
 from workbench.runtime.training import resume, run
 from workbench.storage.checkpoint import Checkpoint, Summary
@@ -44,7 +44,8 @@ def check_agent(
     """With no preset: it learns `Match` within `budget`, repeats, resumes, saves and loads.
 
     An off- or on-policy agent must also learn a task that needs correct bootstrapping, within four
-    times that budget. `learns=False` leaves out both demands on its score.
+    times that budget. `learns=False` leaves out both demands on its score. A `MaskedActor` must
+    keep to its masks.
     """
     given = merged({"preset": False}, nested(settings or {}))
     choice = _plan(Match, agent, (), given).agent
@@ -52,7 +53,9 @@ def check_agent(
     bootstraps = issubclass(choice.cls, OffPolicyAgent | OnPolicyAgent)
     looks_ahead = bootstraps and getattr(choice.options, "gamma", 0) >= _LEAST_GAMMA
     for index, kind in enumerate(choice.cls.action_kinds):
-        task = merged(given, {"env": {"discrete": kind == "discrete"}})
+        task = merged(
+            given, {"env": {"discrete": kind == "discrete", "composite": kind == "composite"}}
+        )
         with _Runs(Match, agent, (), task).in_a_folder() as runs:
             trained = runs.train("trained", budget)
             score = evaluate(trained.path, 20, env=Match, agent=agent).mean_return
@@ -66,7 +69,8 @@ def check_agent(
             _require(policy.action_space.contains(action), f"{action!r} is not a valid action.")
         if learns and looks_ahead:
             _check_bootstrapping(agent, task, budget, kind)
-        late = merged(task, {"env": {"late": index == 0}})
+        masks = kind != "continuous" and isinstance(policy.actor, MaskedActor)
+        late = merged(task, {"env": {"late": index == 0, "masks": masks}})
         with _Runs(Match, agent, (), late).in_a_folder() as runs:
             runs.check_same_bits(budget // 2)
 

@@ -10,8 +10,8 @@ from pydantic import Field
 from workbench.core.options import Options
 from workbench.core.state import Array, State
 from workbench.interfaces.agent import (
-    Actor,
     AgentContext,
+    MaskedActor,
     Metrics,
     OnPolicyAgent,
     OnPolicyOptions,
@@ -30,6 +30,8 @@ class MatchOptions(Options):
     discrete: bool = Field(
         False, description="Two discrete actions, in place of one continuous one."
     )
+    composite: bool = Field(False, description="A choice of two, and a continuous action.")
+    masks: bool = Field(False, description="Mask one of the choice's actions at some steps.")
     late: bool = Field(False, description="Late rewards: pay when the episode is over.")
 
 
@@ -60,10 +62,14 @@ class _SignEnv(gymnasium.Env[Array, Any]):
     def __init__(self, options: MatchOptions) -> None:
         self._options = options
         self.observation_space = gymnasium.spaces.Box(-1, 1, (1,))
-        discrete = gymnasium.spaces.Discrete(2)
-        self.action_space = discrete if options.discrete else gymnasium.spaces.Box(-1, 1, (1,))
+        choice, number = gymnasium.spaces.Discrete(2), gymnasium.spaces.Box(-1, 1, (1,))
+        self.action_space = choice if options.discrete else number
+        if options.composite:
+            self.action_space = gymnasium.spaces.Tuple([choice, number])
 
     def _answer(self, action: Any) -> float:
+        if self._options.composite:
+            return float(2 * action[0] - 1 + action[1][0]) / 2
         return float(2 * action - 1 if self._options.discrete else action[0])
 
 
@@ -76,17 +82,22 @@ class _MatchEnv(_SignEnv):
         super().reset(seed=seed)
         self._rewards: list[float] = []
         self._answers = dict.fromkeys(_ANSWER_NAMES.values(), 0.0)
-        return self._ask(), {}
+        return self._ask(), self._mask()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         self._rewards.append((1 + self._sign * self._answer(action)) / 2)
         self._answers[_ANSWER_NAMES[self._sign]] = self._answer(action)
         reward = 0.0 if self._options.late else self._rewards[-1]
         info = {} if self._options.late else {"measures": dict(self._answers)}
-        return self._ask(), reward, len(self._rewards) == EPISODE_STEPS, False, info
+        return self._ask(), reward, len(self._rewards) == EPISODE_STEPS, False, info | self._mask()
 
     def scoring_job(self) -> State:
         return {"rewards": np.array(self._rewards), "measures": self._answers}
+
+    def _mask(self) -> dict[str, Any]:
+        if not self._options.masks:
+            return {}
+        return {"action_mask": np.arange(2) != self.np_random.integers(4)}
 
     def _ask(self) -> Array:
         self._sign = 2 * int(self.np_random.integers(2)) - 1
@@ -132,17 +143,21 @@ class _PatienceEnv(_SignEnv):
         return observation, reward, terminated, self._steps == EPISODE_STEPS, {}
 
 
-class _ChecksumActor(Actor):
+class _ChecksumActor(MaskedActor):
     """Acts at random, and holds the sums of `ChecksumAgent`."""
 
     def __init__(self, context: AgentContext) -> None:
-        self._size, self._discrete = context.action_size, context.discrete
+        self._uniform_actions = context.uniform_actions
         self.seen = np.zeros(2)
 
-    def act(self, observations: Array, rng: np.random.Generator, deterministic: bool) -> Array:
-        if self._discrete:
-            return rng.integers(self._size, size=len(observations))
-        return rng.uniform(-1, 1, (len(observations), self._size))
+    def act(
+        self,
+        observations: Array,
+        rng: np.random.Generator,
+        deterministic: bool,
+        masks: Array | None = None,
+    ) -> Array:
+        return self._uniform_actions(len(observations), rng, masks)
 
     def state(self) -> State:
         return {"seen": self.seen}
@@ -154,6 +169,7 @@ class _ChecksumActor(Actor):
 class ChecksumAgent(OnPolicyAgent):
     """Acts at random and sums all that it sees, so its checksum tells whether two runs agree."""
 
+    action_kinds = ("continuous", "discrete", "composite")
     actor: _ChecksumActor
 
     def __init__(self, options: OnPolicyOptions, context: AgentContext) -> None:

@@ -14,7 +14,6 @@ from workbench_agents.networks.base import Network
 from workbench_agents.networks.mlp import Mlp
 
 Width = Annotated[Count, Field(ge=1, le=16384)]
-_SMALLEST_IMAGE_SIDE = 8
 
 
 class NetworkOptions(Options):
@@ -35,15 +34,13 @@ def make_network(
     options: NetworkOptions, context: AgentContext, outputs: int, actions: int = 0, gain: float = 1
 ) -> Network:
     """A network of observations and, for a critic, `actions`. `gain` scales its output layer."""
-    shape, encoder = context.observation_shape, options.encoder
-    is_image = len(shape) > 1 and sorted(shape)[-2] >= _SMALLEST_IMAGE_SIDE
-    if not (encoder or is_image or context.device != "cpu"):
+    if not (options.encoder or context.images or context.device != "cpu"):
         sizes = [context.observation_size + actions, *options.hidden, outputs]
         return Mlp(sizes, options.activation, context.rng, gain)
     from workbench_agents.networks.autograd import AutogradNetwork
     from workbench_agents.networks.encoders import make_encoder
 
-    extractor = make_encoder(encoder, is_image, shape, context.rng)
+    extractor = make_encoder(options.encoder, context)
     sizes = [extractor.features + actions, *options.hidden, outputs]
     mlp = Mlp(sizes, options.activation, context.rng, gain)
     return AutogradNetwork(extractor, mlp, context.device)

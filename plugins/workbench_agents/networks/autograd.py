@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from workbench import Array, State, UserError
 from workbench_agents.networks.base import Network, Parameters
-from workbench_agents.networks.encoders import Encoder
+from workbench_agents.networks.encoders import Encoder, train_unless_frozen
 from workbench_agents.networks.kernels import BETAS, FLOOR
 from workbench_agents.networks.mlp import Mlp, named_layers, split_layers
 
@@ -38,14 +38,14 @@ class EncodedMlp(nn.Module):
 
 
 class PolicyModule(nn.Module):
-    """A network followed by the function that turns its outputs into actions."""
+    """A network followed by the function that turns its outputs and any masks into actions."""
 
-    def __init__(self, network: nn.Module, head: Callable[[Tensor], Tensor]) -> None:
+    def __init__(self, network: nn.Module, head: Callable[[Tensor, Tensor | None], Tensor]) -> None:
         super().__init__()
         self.network, self.head = network, head
 
-    def forward(self, observations: Tensor) -> Tensor:
-        return self.head(self.network(observations))
+    def forward(self, observations: Tensor, masks: Tensor | None = None) -> Tensor:
+        return self.head(self.network(observations), masks)
 
 
 class AutogradNetwork(Network):
@@ -86,10 +86,7 @@ class AutogradNetwork(Network):
             yield
             return
         self._training_passes += 1
-        encoder = self.module.encoder
-        encoder.train()
-        for path in self._frozen:
-            encoder.get_submodule(path).training = False
+        encoder = train_unless_frozen(self.module.encoder, self._frozen)
         try:
             # Dropout draws from the global generator.
             with torch.random.fork_rng(devices=[]):

@@ -160,7 +160,7 @@ def _space(numbers: list[_Number]) -> gymnasium.Space[Any]:
         return gymnasium.spaces.Box(low, high)
     if len(counts) < len(numbers):
         raise UserError(
-            "The server's action mixes choices and ranges, which no agent handles. "
+            "The server's action mixes choices and ranges, which the client cannot send. "
             "Name one field with env.action_field."
         )
     if len(counts) == 1:

@@ -1,0 +1,130 @@
+"""An environment from a user's Python file: `--env path/to/file.py:Name`."""
+
+import functools
+import hashlib
+import inspect
+import logging
+import re
+import sys
+import types
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import gymnasium
+from pydantic import Field
+
+from workbench.config.script_components import call_maker
+from workbench.core.errors import UserError, did_you_mean
+from workbench.core.options import Count, Options
+from workbench.core.paths import user_path
+from workbench.core.state import State
+from workbench.interfaces.environment import Env, EnvContext, Environment, Purpose
+
+MAX_BYTES = 16 << 20
+_NAME = re.compile(r"(.+\.py)(?::(\w*))?", re.DOTALL)
+_THIS_PROCESS = uuid.uuid4()
+
+_log = logging.getLogger("workbench")
+
+
+@dataclass(frozen=True)
+class EnvFile:
+    """A file, and the name of a class or function in it."""
+
+    path: Path
+    attribute: str
+
+    @classmethod
+    def named(cls, name: str) -> "EnvFile | None":
+        """What an environment's name points at, if it has that form. The file is not opened."""
+        match = _NAME.fullmatch(name)
+        return cls(user_path(match[1]).absolute(), match[2] or "") if match else None
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.attribute}"
+
+    def read(self) -> bytes:
+        if not self.path.is_file():
+            raise UserError(f"There is no file {self.path}.")
+        if self.path.stat().st_size > MAX_BYTES:
+            raise UserError(f"{self.path} is over the limit of {MAX_BYTES >> 20} MB.")
+        return self.path.read_bytes()
+
+    def maker(self, source: bytes) -> Any:
+        module = _module(self.path, source)
+        if not callable(maker := getattr(module, self.attribute, None)):
+            makers = (n for n, v in vars(module).items() if _is_defined_in(module, v))
+            raise UserError(
+                f"Name a Gymnasium class or a function that {self.path} has, as in "
+                f"{self.path.name}:Name. {did_you_mean(self.attribute, makers)}"
+            )
+        if inspect.isclass(maker) and issubclass(maker, Environment):
+            raise UserError(
+                f"{self.attribute} is a workbench.Environment, which needs a plugin or a script. "
+                "Name the Gymnasium class that it makes."
+            )
+        return maker
+
+
+class FileOptions(Options):
+    """The options of an environment from a file."""
+
+    kwargs: dict[str, Any] = Field({}, description="Keyword arguments of its class or function.")
+    max_episode_steps: Count | None = Field(
+        None, ge=1, description="Time limit, in steps, at which episodes are truncated."
+    )
+
+
+class _FromFile(Environment):
+    """Each file has a subclass. That pickles with the file's text, so workers need no copy."""
+
+    Options = FileOptions
+    file: ClassVar[EnvFile]
+    _text: ClassVar[bytes]
+    _reader: ClassVar[uuid.UUID | None] = None
+
+    def __init__(self, options: FileOptions, context: EnvContext) -> None:
+        super().__init__(options, context)
+        cls = type(self)
+        # A sweep's runs keep the text that it began with, whatever is edited meanwhile.
+        if cls._reader in (None, _THIS_PROCESS):
+            cls._text, cls._reader = self.file.read(), _THIS_PROCESS
+        self._source = cls._text
+        self._assets = {"sha256": hashlib.sha256(self._source).hexdigest()}
+        if context.assets and context.assets != self._assets:
+            _log.warning("Warning: %s has changed since this run was saved.", self.file.path)
+
+    def make(self, purpose: Purpose, render_mode: str | None = None) -> Env:
+        env = call_maker(self.file.maker(self._source), render_mode, self.options.kwargs)
+        limit = self.options.max_episode_steps
+        return gymnasium.wrappers.TimeLimit(env, limit) if limit else env
+
+    def assets(self) -> State:
+        return self._assets
+
+
+@functools.cache
+def factory_for(file: EnvFile) -> type[Environment]:
+    return type("FromFile", (_FromFile,), {"file": file})
+
+
+@functools.cache
+def _module(path: Path, source: bytes) -> types.ModuleType:
+    # A name of its own, so that a file called random.py shadows nothing.
+    module = types.ModuleType(f"{path.stem}_{hashlib.sha256(source).hexdigest()[:8]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for the modules beside it
+    try:
+        code = compile(source, path, "exec", dont_inherit=True)
+    except SyntaxError as error:
+        raise UserError(f"{path}, line {error.lineno}: {error.msg}.") from None
+    exec(code, vars(module))
+    return module
+
+
+def _is_defined_in(module: types.ModuleType, value: Any) -> bool:
+    return callable(value) and getattr(value, "__module__", None) == module.__name__

@@ -1,0 +1,17 @@
+from .actors import RecurrentTorchActor as RecurrentTorchActor
+from .actors import TorchActor as TorchActor
+from .agents import TorchOffPolicyAgent as TorchOffPolicyAgent
+from .agents import TorchOnPolicyAgent as TorchOnPolicyAgent
+from .distributions import TanhGaussian as TanhGaussian
+from .distributions import Temperature as Temperature
+from .distributions import masked_logits as masked_logits
+from .experience import TensorBatch as TensorBatch
+from .experience import TensorRollout as TensorRollout
+from .experience import gae as gae
+from .layers import Network as Network
+from .layers import make_encoder as make_encoder
+from .layers import mlp as mlp
+from .updates import adam as adam
+from .updates import evaluating as evaluating
+from .updates import minimize as minimize
+from .updates import polyak_update as polyak_update

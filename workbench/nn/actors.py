@@ -1,0 +1,137 @@
+"""Actors that are torch modules. They repeat, save themselves and export."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from workbench.core.errors import UserError
+from workbench.core.state import Array, State
+from workbench.interfaces.agent import AgentContext, MaskedActor, RecurrentActor
+from workbench.nn.distributions import masked_logits
+from workbench.nn.experience import to_tensor
+from workbench.nn.seeding import seeded_from
+from workbench.nn.states import to_array
+from workbench.nn.updates import evaluating
+
+
+class TorchActor(MaskedActor):
+    """Acts by a module of the observations, in evaluation mode.
+
+    With discrete actions the module gives logits, which are masked and then sampled, or for a
+    deterministic action maximised. With continuous ones it gives the action itself. Or it gives a
+    distribution, or the argument of `distribution`: anything with `mode` and `sample()`, and for
+    masked composite actions `masked(masks)`.
+    """
+
+    def __init__(
+        self,
+        module: nn.Module,
+        context: AgentContext,
+        distribution: Callable[[Any], Any] | None = None,
+    ) -> None:
+        self.module, self._device = module, torch.device(context.device)
+        self._head = _Head(distribution, context.discrete)
+
+    def act(
+        self,
+        observations: Array,
+        rng: np.random.Generator,
+        deterministic: bool,
+        masks: Array | None = None,
+    ) -> Array:
+        return self._run([observations], rng, deterministic, masks)[0]
+
+    def _run(
+        self,
+        inputs: list[Array],
+        rng: np.random.Generator,
+        deterministic: bool,
+        masks: Array | None,
+    ) -> list[Array]:
+        """The actions, and then the next memory if that is a second input."""
+        device = self._device
+        legal = None if masks is None else to_tensor(masks, device)
+        seeding = seeded_from(None if deterministic else rng, device)
+        with torch.no_grad(), seeding, evaluating(self.module):
+            result = self.module(*(to_tensor(each, device) for each in inputs))
+            outputs, *memory = result if len(inputs) > 1 else [result]
+            return [to_array(each) for each in (self._head(outputs, deterministic, legal), *memory)]
+
+    def state(self) -> State:
+        return {name: to_array(each) for name, each in self.module.state_dict().items()}
+
+    def load_state(self, state: State) -> None:
+        for name, own in self.module.state_dict().items():
+            own.copy_(torch.tensor(state[name]).reshape(own.shape))
+
+    def to_torch(self) -> nn.Module:
+        return _Deterministic(self.module, self._head)
+
+
+class RecurrentTorchActor(RecurrentActor, TorchActor):
+    """A `TorchActor` whose module takes (observations, memory), and gives (outputs, memory)."""
+
+    def __init__(
+        self,
+        module: nn.Module,
+        context: AgentContext,
+        memory_size: int,
+        distribution: Callable[[Any], Any] | None = None,
+    ) -> None:
+        super().__init__(module, context, distribution)
+        self.memory_size = memory_size
+
+    def step(
+        self,
+        observations: Array,
+        memory: Array,
+        rng: np.random.Generator,
+        deterministic: bool,
+        masks: Array | None = None,
+    ) -> tuple[Array, Array]:
+        actions, next_memory = self._run([observations, memory], rng, deterministic, masks)
+        return actions, next_memory
+
+
+class _Head:
+    """From a module's outputs to actions."""
+
+    def __init__(self, distribution: Callable[[Any], Any] | None, discrete: bool) -> None:
+        self._distribution, self._discrete = distribution, discrete
+
+    def __call__(self, outputs: Any, deterministic: bool, masks: Tensor | None) -> Tensor:
+        if self._distribution:
+            outputs = self._distribution(outputs)
+        if isinstance(outputs, torch.distributions.Categorical):
+            outputs = outputs.logits
+        if isinstance(outputs, Tensor):
+            if not self._discrete:
+                return outputs
+            logits = masked_logits(outputs, masks)
+            return logits.argmax(1) if deterministic else logits.softmax(1).multinomial(1)[:, 0]
+        if masks is not None:
+            if not hasattr(outputs, "masked"):
+                raise UserError(
+                    f"The environment gives action masks, and {type(outputs).__name__} has no "
+                    "masked(masks) to honour them. To ignore masks, set action_masks=false."
+                )
+            outputs = outputs.masked(masks)
+        actions: Tensor = outputs.mode if deterministic else outputs.sample()
+        return actions
+
+
+class _Deterministic(nn.Module):
+    """What `to_torch` gives."""
+
+    def __init__(self, module: nn.Module, head: _Head) -> None:
+        super().__init__()
+        self.module, self._head = module, head
+
+    def forward(self, observations: Tensor, *memory: Tensor, masks: Tensor | None = None) -> Any:
+        if not memory:
+            return self._head(self.module(observations), True, masks)
+        outputs, next_memory = self.module(observations, *memory)
+        return self._head(outputs, True, masks), next_memory

@@ -1,0 +1,57 @@
+"""Distributions over actions, and the weight of their entropy."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+_LOG_STD_RANGE = (-10, 2)
+_LOG_SQRT_2PI = 0.5 * math.log(math.tau)
+# Finite, so that an illegal action adds 0 to an entropy or an expectation, and not NaN.
+_ILLEGAL_LOGIT = -1e30
+
+
+class TanhGaussian:
+    """SAC's policy, tanh(mean + std * noise), from (B, 2 * action_size) means and log stds."""
+
+    def __init__(self, outputs: Tensor) -> None:
+        self.mean, log_std = outputs.chunk(2, -1)
+        self.log_std = log_std.clamp(*_LOG_STD_RANGE)
+
+    @property
+    def mode(self) -> Tensor:
+        """The deterministic action."""
+        return self.mean.tanh()
+
+    def sample(self) -> Tensor:
+        return (self.mean + self.log_std.exp() * torch.randn_like(self.mean)).tanh().detach()
+
+    def rsample_with_log_prob(self) -> tuple[Tensor, Tensor]:
+        """Reparameterised actions (B, action_size), and their log probabilities (B,)."""
+        noise = torch.randn_like(self.mean)
+        raw = self.mean + self.log_std.exp() * noise
+        # log(1 - tanh²), in a form that stays exact far from 0.
+        log_slope = 2 * (math.log(2) - raw - nn.functional.softplus(-2 * raw))
+        log_probs = -0.5 * noise.square() - self.log_std - _LOG_SQRT_2PI - log_slope
+        return raw.tanh(), log_probs.sum(-1)
+
+
+class Temperature(nn.Module):
+    """The entropy coefficient α, learned as its logarithm. Calling it gives α, with no gradient."""
+
+    def __init__(self, target_entropy: float, initial: float = 1.0) -> None:
+        super().__init__()
+        self._target_entropy = target_entropy
+        self.log_alpha = nn.Parameter(torch.tensor(math.log(initial)))
+
+    def forward(self) -> Tensor:
+        return self.log_alpha.detach().exp()
+
+    def loss(self, log_probs: Tensor) -> Tensor:
+        """Minimising it raises α while the entropy is below its target, and lowers α above."""
+        return -self.log_alpha * (log_probs.detach().mean() + self._target_entropy)
+
+
+def masked_logits(logits: Tensor, masks: Tensor | None) -> Tensor:
+    """Logits or Q values with which no softmax or argmax takes an action that `masks` forbids."""
+    return logits if masks is None else torch.where(masks, logits, _ILLEGAL_LOGIT)
