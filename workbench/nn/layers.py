@@ -83,9 +83,9 @@ class _Convolutions(nn.Module):
         super().__init__()
         shape, grid = image.shape, (image.axis, image.axis + 1)
         others = [axis for axis in range(len(shape)) if axis not in grid]
-        self._shape, self._order = shape, [0, *(axis + 1 for axis in (*others, *grid))]
+        self._shape, self._order = shape, [0, *(axis + 1 for axis in (*grid, *others))]
         channels, sides = math.prod(shape[axis] for axis in others), [shape[axis] for axis in grid]
-        self._planes = (channels, *sides)
+        self._pixels = (*sides, channels)
         self.layers = nn.Sequential()
         stack = next(stack for side, stack in _STACKS.items() if min(sides) >= side)
         for outputs, kernel, stride, padding in stack:
@@ -94,8 +94,9 @@ class _Convolutions(nn.Module):
         self.features = channels * math.prod(sides)
 
     def forward(self, images: Tensor) -> Tensor:
-        planes = images.reshape(-1, *self._shape).permute(self._order).reshape(-1, *self._planes)
-        features: Tensor = self.layers(planes).flatten(1)
+        pixels = images.reshape(-1, *self._shape).permute(self._order).reshape(-1, *self._pixels)
+        # With the channels last in memory, a CPU convolves half as fast again.
+        features: Tensor = self.layers(pixels.contiguous().permute(0, 3, 1, 2)).flatten(1)
         return features
 
 

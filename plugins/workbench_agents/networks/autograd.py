@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 import torch
@@ -10,16 +11,20 @@ from torch import Tensor, nn
 from workbench import Array, State, UserError
 from workbench_agents.networks.base import Network, Parameters
 from workbench_agents.networks.encoders import Encoder, train_unless_frozen
-from workbench_agents.networks.kernels import BETAS, FLOOR
-from workbench_agents.networks.mlp import Mlp, named_layers, split_layers
+from workbench_agents.networks.kernels import BETAS, FLOOR, adam
+from workbench_agents.networks.mlp import Mlp, named_layers
 
 
 def run_mlp(flat: Tensor, sizes: Sequence[int], activation: str, x: Tensor) -> Tensor:
     """What an `Mlp` with these parameters computes."""
-    for index, (weight, bias) in enumerate(split_layers(flat, sizes)):
+    shapes = list(itertools.pairwise(sizes))
+    lengths = [length for inputs, outputs in shapes for length in (inputs * outputs, outputs)]
+    # One split, since the gradient of each slice would be as long as the whole.
+    parts = flat[: sum(lengths)].split(lengths)
+    for index, shape in enumerate(shapes):
         if index:
             x = x.relu() if activation == "relu" else x.tanh()
-        x = torch.addmm(bias, x, weight)
+        x = torch.addmm(parts[2 * index + 1], x, parts[2 * index].view(shape))
     return x
 
 
@@ -115,6 +120,10 @@ class AutogradNetwork(Network):
 
     def _adam_step(self, learning_rate: float, epsilon: float) -> None:
         first, second = self._moments
+        if self._device == "cpu":
+            values, gradient = self.values.numpy(), self.gradient.numpy()
+            adam(values, gradient, first.numpy(), second.numpy(), learning_rate, epsilon)
+            return
         first.lerp_(self.gradient + FLOOR, 1 - BETAS[0])
         second.lerp_((self.gradient + FLOOR).square_(), 1 - BETAS[1])
         self.values.addcdiv_(first, second.sqrt().add_(epsilon), value=-learning_rate)
