@@ -18,7 +18,7 @@ def cartpole_without_velocities() -> Env:
     return gymnasium.wrappers.TransformObservation(env, lambda each: each[_POSITIONS], positions)
 
 
-class BitFlipping(gymnasium.Env[dict[str, Array], int]):
+class BitFlipping(gymnasium.Env[Any, Any]):
     """Flip one bit a step until all match the goal (Andrychowicz et al., 2017)."""
 
     def __init__(self, bits: int = 15) -> None:

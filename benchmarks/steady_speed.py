@@ -1,51 +1,142 @@
-"""The time of a training step once a run is going, beside Stable-Baselines3's on equal settings.
+"""The time of a training step once a run is going, beside other libraries' on equal settings.
 
-python benchmarks/steady_speed.py [kit] [atari] [atari-memory]
+python benchmarks/steady_speed.py [CASE...]
 
 Times are CPU time on one thread. The libraries take turns, and each figure is the median turn.
+SBX and rl-tools take part in `sac-64` and `sac-256` after: pip install sbx-rl 'rltools[mkl]'
 """
 
 import argparse
+import importlib.util
+import multiprocessing
+import os
 import resource
 import runpy
 import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import gymnasium
+import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
 import workbench
+from workbench_olgen.presets import PLAYERS
 
+# Trains for so many more steps, and gives the seconds that they took.
+Rival = Callable[[int], float]
 TURNS = 5
+WARMUP = 256
 QUIET = {"workers": 0, "loggers.progress": False, "eval.every": 0, "checkpoint.every": 0}
 ATARI = "ALE/Breakout-v5"
 ATARI_FRAMES = 100_000
 
 
-def race(env: str, agent: Any, settings: dict[str, Any], rival: Any, steps: int) -> str:
+def race(
+    env: Any, agent: Any, settings: dict[str, Any], rivals: dict[str, Rival], steps: int
+) -> str:
     """The first turn holds the warm-up, and is not counted."""
-    times: list[tuple[float, float]] = []
+    times: dict[str, list[float]] = {name: [] for name in ("ours", *rivals)}
 
     class Turns(workbench.Logger):
         started = time.process_time()
 
         def handle(self, event: workbench.Event) -> None:
             if isinstance(event, workbench.Trained):
-                handed_over = time.process_time()
-                rival.learn(steps, reset_num_timesteps=False)
-                times.append((handed_over - self.started, time.process_time() - handed_over))
+                times["ours"].append(time.process_time() - self.started)
+                for name, train in rivals.items():
+                    times[name].append(train(steps))
                 self.started = time.process_time()
 
     with tempfile.TemporaryDirectory() as folder:
         given = QUIET | {"log_every": steps, "checkpoint.interval": 0} | settings
         budget, out = steps * (TURNS + 1), Path(folder, "run")
         workbench.run(env, agent, budget, out=out, settings=given, loggers=[Turns])
-    ours, theirs = (1000 * statistics.median(each) / steps for each in zip(*times[1:], strict=True))
-    return f"{ours:.2f} ms a step against {theirs:.2f}: {theirs / ours:.2f} times its speed"
+    ms = {name: 1000 * statistics.median(each[1:]) / steps for name, each in times.items()}
+    return ", ".join(f"{name} {each:.3g} ms ({each / ms['ours']:.2f})" for name, each in ms.items())
+
+
+def timed(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+def learner(model: Any) -> Rival:
+    """For Stable-Baselines3 and SBX."""
+    return lambda steps: timed(lambda: model.learn(steps, reset_num_timesteps=False))
+
+
+def sac(width: int, steps: int) -> str:
+    """On Pendulum-v1, with minibatches of 256, and an actor and a critic update at every step."""
+    settings: dict[str, Any] = {"learning_starts": WARMUP, "learning_rate": 1e-3, "seed": 0}
+    rivals = {}
+    for name, module in {"Stable-Baselines3": "stable_baselines3", "SBX": "sbx"}.items():
+        if importlib.util.find_spec(module):
+            cls, network = importlib.import_module(module).SAC, {"net_arch": [width] * 2}
+            rivals[name] = learner(
+                cls("MlpPolicy", "Pendulum-v1", policy_kwargs=network, **settings)
+            )
+    if importlib.util.find_spec("rltools"):
+        # In a process of its own, since its MKL clashes with torch's.
+        apart = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        rivals["rl-tools"] = lambda steps: apart.submit(rl_tools_turn, width, steps).result()
+    agent = {"hidden": [width] * 2, "warmup": WARMUP, "learning_rate": 1e-3}
+    return race("Pendulum-v1", "sac", {"preset": False, "agent": agent}, rivals, steps)
+
+
+def rl_tools_turn(width: int, steps: int) -> float:
+    state = rl_tools_state(width)
+    return timed(lambda: [state.step() for _ in range(steps)])
+
+
+@cache
+def rl_tools_state(width: int) -> Any:
+    def make() -> workbench.Env:
+        env = gymnasium.wrappers.RescaleAction(
+            gymnasium.make("Pendulum-v1"), np.float32(-1), np.float32(1)
+        )
+        env.reset(seed=0)
+        return env
+
+    sizes = {
+        f"{network}_{name}": size
+        for network in ("ACTOR", "CRITIC")
+        for name, size in (("HIDDEN_DIM", width), ("BATCH_SIZE", 256))
+    }
+    quiet = {"enable_evaluation": False, "interface_name": f"sac_{width}"}
+    compiled = importlib.import_module("rltools").SAC(
+        make, N_WARMUP_STEPS=WARMUP, STEP_LIMIT=100_000, **quiet, **sizes
+    )
+    return compiled.State(0)
+
+
+def platformer() -> str:
+    """The preset's ppo, and the other's on the same vector environment."""
+    from stable_baselines3 import PPO
+    from stable_baselines_vector import as_vec_env
+    from torch.nn import ReLU
+
+    agent, envs = PLAYERS["ppo"]["agent"], PLAYERS["ppo"]["num_envs"]
+    vector = gymnasium.make_vec("workbench_olgen:Platformer-v0", envs, autoreset_mode="SameStep")
+    names = {"rollout": "n_steps", "epochs": "n_epochs", "entropy_weight": "ent_coef"}
+    names |= {name: name for name in ("batch_size", "gamma", "gae_lambda", "learning_rate")}
+    rival = PPO(
+        "MlpPolicy",
+        as_vec_env(vector),
+        policy_kwargs={"net_arch": agent["hidden"], "activation_fn": ReLU},
+        seed=0,
+        device="cpu",
+        **{theirs: agent[ours] for ours, theirs in names.items()},
+    )
+    steps = 6 * envs * agent["rollout"]
+    return race("platformer", "ppo", {}, {"Stable-Baselines3": learner(rival)}, steps)
 
 
 def kit() -> str:
@@ -54,7 +145,8 @@ def kit() -> str:
 
     tutorial = runpy.run_path(str(Path(__file__).parents[1] / "examples/sac_plugin/my_sac.py"))
     rival = SAC("MlpPolicy", "Pendulum-v1", learning_starts=100, seed=0, device="cpu")
-    return race("Pendulum-v1", tutorial["SAC"], {"agent.warmup": 100}, rival, 200)
+    rivals = {"Stable-Baselines3": learner(rival)}
+    return race("Pendulum-v1", tutorial["SAC"], {"agent.warmup": 100}, rivals, 200)
 
 
 def atari() -> str:
@@ -66,7 +158,8 @@ def atari() -> str:
     raw = gymnasium.make(ATARI, frameskip=1, obs_type="grayscale")
     env = gymnasium.wrappers.FrameStackObservation(gymnasium.wrappers.AtariPreprocessing(raw), 4)
     rival = DQN("CnnPolicy", env, buffer_size=10_000, learning_starts=100, seed=0, device="cpu")
-    return race(ATARI, "dqn", settings | {"agent.exploration": 0.01}, rival, 300)
+    rivals = {"Stable-Baselines3": learner(rival)}
+    return race(ATARI, "dqn", settings | {"agent.exploration": 0.01}, rivals, 300)
 
 
 def atari_memory() -> str:
@@ -80,12 +173,22 @@ def atari_memory() -> str:
 
 
 # Memory first, before another case has raised the peak.
-CASES: dict[str, Callable[[], str]] = {"atari-memory": atari_memory, "kit": kit, "atari": atari}
+CASES: dict[str, Callable[[], str]] = {
+    "atari-memory": atari_memory,
+    "kit": kit,
+    "atari": atari,
+    "sac-64": partial(sac, 64, 400),
+    "sac-256": partial(sac, 256, 260),
+    "platformer": platformer,
+}
 
 
 def results(names: list[str]) -> Iterator[str]:
     import torch
 
+    os.environ["MKL_NUM_THREADS"] = "1"
+    # JAX takes a thread for each core that it may use.
+    psutil.Process().cpu_affinity(psutil.Process().cpu_affinity()[-1:])
     torch.set_num_threads(1)
     with threadpool_limits(1):
         yield from (f"{name}: {case()}" for name, case in CASES.items() if name in names)

@@ -25,6 +25,8 @@ def legal_only(xp: Any, scores: Any, masks: Any) -> Any:
 def step_masks(trajectories: Sequence[Trajectory]) -> Array:
     """Bool (steps, actions), for the steps of all of these; with no columns if none has masks."""
     size = max((each.masks.shape[1] for each in trajectories if each.masks is not None), default=0)
+    if not size:
+        return np.ones((sum(len(each.actions) for each in trajectories), 0), bool)
     return np.concatenate(
         [
             np.ones((len(each.actions), size), bool) if each.masks is None else each.masks[:-1]

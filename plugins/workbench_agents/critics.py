@@ -7,6 +7,7 @@ import numpy as np
 from workbench import AgentContext, Array, Batch, Metrics
 from workbench_agents.networks import NetworkOptions, make_network
 from workbench_agents.networks.base import Parameters
+from workbench_agents.networks.kernels import compiled, f32
 
 
 class Critics:
@@ -35,18 +36,17 @@ class Critics:
 
         `next_values` is float32 (batch, outputs).
         """
-        td_target, loss = batch.discounts[:, None] * next_values, 0.0
-        td_target[:, 0] += batch.rewards
-        weights = batch.weights[:, None] / len(td_target)
+        loss, share = 0.0, 1 / len(self.networks)
+        outcomes = batch.rewards, batch.discounts, next_values
         for network in self.networks:
             q = network.forward(batch.observations, batch.actions)
-            td_errors = q - td_target
-            grad_q = weights * (td_errors.clip(-huber, huber) if huber else td_errors)
+            grad_q, own_loss, value = _td_gradient(
+                q, *outcomes, batch.weights, huber or np.inf, batch.errors, share
+            )
             network.backward(grad_q)
             network.step(learning_rate)
-            batch.errors[:] += np.abs(td_errors[:, 0]) / len(self.networks)
-            loss += float(np.vdot(grad_q, td_errors)) / len(self.networks)
-        return {"loss/critic": loss, "value": float(q[:, 0].sum()) / len(q)}
+            loss += share * own_loss
+        return {"loss/critic": loss, "value": value}
 
     def q_and_dq_da(self, observations: Array, actions: Array, count: int) -> tuple[Array, Array]:
         """The minimum Q of the first `count` critics, summed over outputs, and its gradient ∂Q/∂a.
@@ -54,10 +54,10 @@ class Critics:
         They are float32 (batch,) and (batch, action_size).
         """
         networks = self.networks[:count]
-        q = np.array([network.forward(observations, actions) for network in networks])
-        lowest = q.argmin(0)
-        dq_da = [network.action_gradient(lowest == index) for index, network in enumerate(networks)]
-        return q.min(0).sum(1), reduce(np.add, dq_da)
+        q = [network.forward(observations, actions) for network in networks]
+        min_q, is_lowest = _minimum(np.array(q))
+        dq_da = [network.action_gradient(is_lowest[i]) for i, network in enumerate(networks)]
+        return min_q, reduce(np.add, dq_da)
 
     def update_targets(self, tau: float) -> None:
         for target, network in zip(self.targets, self.networks, strict=True):
@@ -68,3 +68,40 @@ class Critics:
         return {
             f"{name}{i}": each for name, group in groups.items() for i, each in enumerate(group)
         }
+
+
+@compiled
+def _td_gradient(
+    q: Array,
+    rewards: Array,
+    discounts: Array,
+    next_values: Array,
+    weights: Array,
+    huber: float,
+    errors: Array,
+    share: float,
+) -> tuple[Array, float, float]:
+    """The loss's gradient for q, the loss, and the mean Q. `errors` gains a share of |TD|."""
+    grad_q, loss, value = np.empty(q.shape, f32), 0.0, 0.0
+    for row, output in np.ndindex(q.shape):
+        td_error = q[row, output] - discounts[row] * next_values[row, output]
+        if output == 0:
+            td_error -= rewards[row]
+            errors[row] += share * abs(td_error)
+            value += q[row, 0] / len(q)
+        grad_q[row, output] = weights[row] / len(q) * min(max(td_error, -huber), huber)
+        loss += grad_q[row, output] * td_error
+    return grad_q, loss, value
+
+
+@compiled
+def _minimum(q: Array) -> tuple[Array, Array]:
+    """Of (critics, batch, outputs): the minima summed over outputs, and 1 where each was found."""
+    min_q, is_lowest = np.zeros(q.shape[1], f32), np.zeros(q.shape, f32)
+    for row, output in np.ndindex(q.shape[1:]):
+        lowest = 0
+        for critic in range(1, len(q)):
+            lowest = critic if q[critic, row, output] < q[lowest, row, output] else lowest
+        min_q[row] += q[lowest, row, output]
+        is_lowest[lowest, row, output] = 1
+    return min_q, is_lowest

@@ -1,6 +1,7 @@
 """The policies that the evolutionary agents search over, and the memory that a search takes."""
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -8,7 +9,7 @@ from pydantic import Field
 from workbench import AgentContext, Array, EvolutionOptions, MaskedActor, State, UserError
 from workbench_agents.actors import NetworkActor, legal_only
 from workbench_agents.networks import Width
-from workbench_agents.networks.mlp import Mlp, named_layers
+from workbench_agents.networks.mlp import Mlp, named_layers, split_layers
 
 if TYPE_CHECKING:
     import torch
@@ -49,6 +50,21 @@ class MlpActor(NetworkActor):
 
     def state_of(self, values: Array) -> State:
         return named_layers(values.astype(np.float32), self.network.sizes)
+
+    @classmethod
+    def vectorised(cls, actors: Sequence[Self]) -> Callable[..., Array]:
+        layers = zip(
+            *(split_layers(each.values, each.network.sizes) for each in actors), strict=True
+        )
+        stacks = [[np.array(part) for part in zip(*layer, strict=True)] for layer in layers]
+
+        def act(observations: Array, masks: Array | None = None) -> Array:
+            x = observations.reshape(len(actors), -1)
+            for index, (weights, biases) in enumerate(stacks):
+                x = ((np.tanh(x) if index else x)[:, None] @ weights)[:, 0] + biases
+            return np.asarray(actors[0].deterministic_actions(np, legal_only(np, x, masks)))
+
+        return act
 
 
 class UnbiasedActor(MlpActor):

@@ -16,13 +16,15 @@ from workbench import (
     Trajectory,
 )
 from workbench_agents.actors import LOG_SQRT_2PI, StochasticActor, legal_only, step_masks
-from workbench_agents.advantages import generalised_advantages, standardised
+from workbench_agents.advantages import standardised
 from workbench_agents.gradient_agent import GradientAgent
 from workbench_agents.networks import NetworkOptions, Width, make_network
-from workbench_agents.networks.base import Parameters, clip_gradients
+from workbench_agents.networks.base import Network, Parameters, clip_gradients
+from workbench_agents.networks.kernels import rollout_advantages
 from workbench_agents.schedules import anneal_factor
 
 LARGEST_LOG_RATIO = 20
+_CHUNK_ROWS = 512
 
 
 class PPOOptions(NetworkOptions, OnPolicyOptions):
@@ -62,6 +64,12 @@ class PPOOptions(NetworkOptions, OnPolicyOptions):
 def minibatch_count(steps: int, batch_size: int) -> int:
     """Of nearly equal size, so that a remainder of one step never makes its own."""
     return max(1, round(steps / (batch_size or steps)))
+
+
+def _in_chunks(network: Network, observations: Array) -> Array:
+    """So that the activations stay in the cache, and those of images in memory."""
+    firsts = range(0, len(observations), _CHUNK_ROWS)
+    return np.concatenate([network(observations[first : first + _CHUNK_ROWS]) for first in firsts])
 
 
 class Samples(NamedTuple):
@@ -123,9 +131,7 @@ class PPO(GradientAgent, OnPolicyAgent):
 
     def update(self, rollout: Sequence[Trajectory], progress: float) -> list[Metrics]:
         options: PPOOptions = self.options
-        masks = np.split(step_masks(rollout), np.cumsum([len(t.actions) for t in rollout[:-1]]))
-        parts = map(self._samples, rollout, masks)
-        samples = Samples(*map(np.concatenate, zip(*parts, strict=True)))
+        samples = self._samples(rollout)
         count, scale = len(samples.actions), anneal_factor(progress, options.anneal)
         minibatches = minibatch_count(count, options.batch_size)
         return [
@@ -134,18 +140,21 @@ class PPO(GradientAgent, OnPolicyAgent):
             for rows in np.array_split(self.context.rng.permutation(count), minibatches)
         ]
 
-    def _samples(self, trajectory: Trajectory, masks: Array) -> Samples:
+    def _samples(self, rollout: Sequence[Trajectory]) -> Samples:
         options: PPOOptions = self.options
-        values, observations = (
-            self.critic(trajectory.observations)[:, 0],
-            trajectory.observations[:-1],
+        observations = np.concatenate([each.observations[:-1] for each in rollout])
+        actions = np.concatenate([each.actions for each in rollout])
+        rewards, masks = np.concatenate([each.rewards for each in rollout]), step_masks(rollout)
+        values = _in_chunks(self.critic, observations)[:, 0]
+        last_values = _in_chunks(self.critic, np.array([each.observations[-1] for each in rollout]))
+        last_values = last_values[:, 0] * [not each.terminated for each in rollout]
+        ends = np.cumsum([len(each.actions) for each in rollout])
+        advantages = rollout_advantages(
+            rewards.astype(float), values, last_values, ends, options.gamma, options.gae_lambda
         )
-        advantages = generalised_advantages(
-            trajectory.rewards, values, not trajectory.terminated, options.gamma, options.gae_lambda
-        ).astype(np.float32)
-        actions, returns = trajectory.actions, advantages + values[:-1]
-        log_probs = self._distribution(self.policy(observations), actions, masks).log_probs
-        return Samples(observations, actions, log_probs, advantages, returns, masks)
+        outputs = _in_chunks(self.policy, observations)
+        log_probs = self._distribution(outputs, actions, masks).log_probs
+        return Samples(observations, actions, log_probs, advantages, advantages + values, masks)
 
     def _distribution(self, outputs: Array, actions: Array, masks: Array) -> Categorical | Gaussian:
         if self.context.discrete:

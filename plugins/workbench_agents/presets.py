@@ -103,7 +103,7 @@ PRESETS: dict[tuple[str, str], dict[str, Any]] = {
 }
 
 _NORMALISED = {"observations": True, "rewards": True}
-_MUJOCO = {
+_MUJOCO: dict[str, dict[str, Any]] = {
     "sac": {"agent": {"warmup": 5000}},
     "tqc": {"agent": {"warmup": 5000}},
     "crossq": {"agent": {"warmup": 5000}},
@@ -156,6 +156,10 @@ PRESETS |= {
 PRESETS |= {
     ("HalfCheetah-v5", "sac"): {"agent": {"learning_rate": 1e-3, "temperature": 0.2}},
     ("HalfCheetah-v5", "crossq"): {"agent": {"temperature": 0.2}},
+    ("LunarLanderContinuous-v3", "tqc"): {
+        "eval": {"episodes": 20},
+        "agent": {"batch_size": 128, "update_every": 3, "temperature": 0.3},
+    },
     ("LunarLander*", "ppo"): _LANDER_PPO,
     ("BipedalWalker*", "ppo"): _LANDER_PPO | {"agent.entropy_weight": 0, "agent.epochs": 10},
     ("LunarLander-v*", "dqn"): {

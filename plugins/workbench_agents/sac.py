@@ -12,6 +12,7 @@ from workbench_agents.critics import Critics
 from workbench_agents.gradient_agent import GradientAgent
 from workbench_agents.networks import NetworkOptions, make_network
 from workbench_agents.networks.base import Parameters
+from workbench_agents.networks.kernels import compiled, f32
 from workbench_agents.schedules import anneal_factor
 
 LOG_STD_RANGE = (-10, 2)
@@ -56,22 +57,57 @@ class SquashedSample(NamedTuple):
 
     @classmethod
     def draw(cls, outputs: Array, rng: np.random.Generator) -> "SquashedSample":
-        size = outputs.shape[1] // 2
-        log_std = outputs[:, size:].clip(*LOG_STD_RANGE)
-        noise = rng.standard_normal(log_std.shape, np.float32)
-        offsets = np.exp(log_std) * noise
-        actions = np.tanh(outputs[:, :size] + offsets)
-        log_probs = -0.5 * noise**2 - log_std - LOG_SQRT_2PI - np.log(1 - actions**2 + TANH_EPSILON)
-        return cls(actions, log_probs.sum(1), offsets, log_std == outputs[:, size:])
+        noise = rng.standard_normal((len(outputs), outputs.shape[1] // 2), f32)
+        sample = cls(
+            np.empty_like(noise),
+            np.zeros(len(noise), f32),
+            np.empty_like(noise),
+            np.empty(noise.shape, bool),
+        )
+        _squash(outputs, noise, *sample)
+        return sample
 
     def output_gradient(self, grad_action: Array, grad_log_prob: Array | float) -> Array:
         """The reparameterisation gradient for the means and log stds: (batch, 2 * action_size)."""
-        tanh_derivative = 1 - self.actions**2
-        grad_mean = tanh_derivative * (
-            grad_action + grad_log_prob * 2 * self.actions / (tanh_derivative + TANH_EPSILON)
+        by_row = np.empty((len(self.actions), 1), np.float32)
+        by_row[:] = grad_log_prob
+        return _output_gradient(self.actions, self.offsets, self.std_unclipped, grad_action, by_row)
+
+
+@compiled
+def _squash(
+    outputs: Array,
+    noise: Array,
+    actions: Array,
+    log_probs: Array,
+    offsets: Array,
+    std_unclipped: Array,
+) -> None:
+    for row, i in np.ndindex(noise.shape):
+        mean, unclipped = outputs[row, i], outputs[row, noise.shape[1] + i]
+        log_std = min(max(unclipped, f32(LOG_STD_RANGE[0])), f32(LOG_STD_RANGE[1]))
+        offsets[row, i], std_unclipped[row, i] = (
+            np.exp(log_std) * noise[row, i],
+            log_std == unclipped,
         )
-        grad_log_std = (grad_mean * self.offsets - grad_log_prob) * self.std_unclipped
-        return np.concatenate([grad_mean, grad_log_std], axis=1)
+        actions[row, i] = np.tanh(mean + offsets[row, i])
+        log_derivative = np.log(f32(1 - actions[row, i] ** 2 + TANH_EPSILON))
+        log_probs[row] -= noise[row, i] ** 2 / 2 + log_std + LOG_SQRT_2PI + log_derivative
+
+
+@compiled
+def _output_gradient(
+    actions: Array, offsets: Array, std_unclipped: Array, grad_action: Array, grad_log_prob: Array
+) -> Array:
+    size = actions.shape[1]
+    gradient = np.empty((len(actions), 2 * size), f32)
+    for row, i in np.ndindex(actions.shape):
+        derivative = 1 - actions[row, i] ** 2
+        from_log_prob = grad_log_prob[row, 0] * 2 * actions[row, i] / (derivative + TANH_EPSILON)
+        gradient[row, i] = grad_mean = derivative * (grad_action[row, i] + from_log_prob)
+        grad_log_std = grad_mean * offsets[row, i] - grad_log_prob[row, 0]
+        gradient[row, size + i] = grad_log_std * std_unclipped[row, i]
+    return gradient
 
 
 class Temperature(Parameters):
@@ -102,11 +138,7 @@ class SquashedActor(NetworkActor):
         return xp.tanh(outputs[:, : outputs.shape[1] // 2])
 
     def sampled_actions(self, outputs: Array, rng: np.random.Generator) -> Array:
-        """As `SquashedSample.draw`, less what only gradients need."""
-        size = outputs.shape[1] // 2
-        std = np.exp(np.minimum(np.maximum(outputs[:, size:], LOG_STD_RANGE[0]), LOG_STD_RANGE[1]))
-        actions: Array = np.tanh(outputs[:, :size] + std * rng.standard_normal(std.shape, "f4"))
-        return actions
+        return SquashedSample.draw(outputs, rng).actions
 
 
 class SAC(GradientAgent, OffPolicyAgent):

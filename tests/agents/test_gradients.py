@@ -14,6 +14,8 @@ from workbench_agents.networks.autograd import AutogradNetwork, run_mlp
 from workbench_agents.networks.base import Parameters
 from workbench_agents.networks.encoders import Encoder
 from workbench_agents.networks.mlp import Mlp
+from workbench_agents.networks.tiled_mlp import TiledMlp
+from workbench_agents.networks.tiles import IS_SUPPORTED
 from workbench_agents.ppo import PPO, Samples
 from workbench_agents.sac import SAC
 from workbench_agents.td3 import TD3
@@ -213,7 +215,10 @@ def test_gae_is_the_weighted_mean_of_the_n_step_advantages(gae_lambda, terminate
         for t in range(steps)
     ]
     actions = normal(steps, ACTIONS, seed=3)
-    samples = agent._samples(Trajectory(observations, actions, rewards, terminated))
+    # After another, which must not leak into it.
+    other = Trajectory(observations[:3], actions[:2], rewards[:2], not terminated)
+    both = agent._samples([other, Trajectory(observations, actions, rewards, terminated), other])
+    samples = Samples(*(each[2:-2] for each in both))
     np.testing.assert_allclose(samples.advantages, expected, atol=1e-5)
     np.testing.assert_allclose(samples.returns, expected + values[:-1], atol=1e-5)
 
@@ -256,7 +261,10 @@ def test_ppo(frozen, discrete):
     old, returns = log_probs.detach().numpy() + normal(SIZE, seed=8) / 3, normal(SIZE, seed=9)
 
     metrics = agent._update_minibatch(
-        Samples(batch.observations, batch.actions, old, batch.rewards, returns), 1
+        Samples(
+            batch.observations, batch.actions, old, batch.rewards, returns, np.empty((SIZE, 0))
+        ),
+        1,
     )
     assert 0 < metrics["clipped"] < 1
     ratios, advantages = (log_probs - tensor(old)).exp(), tensor(batch.rewards)
@@ -290,21 +298,22 @@ def test_both_kinds_of_network_train_as_torchs_adam_does(activation):
     assert networks[0].weights().keys() == networks[1].weights().keys()
 
 
-@pytest.mark.parametrize("dead", [0, 100, 256])
-def test_wide_layers_with_dead_units(dead):
-    network = Mlp([4 + ACTIONS, 256, 256, 256, 2], "relu", np.random.default_rng(0))
-    observations, actions = normal(256, 4, seed=1), normal(256, ACTIONS, seed=2)
-    grad_output = normal(256, 2, seed=3) / 256
-    # An earlier gradient must not stay behind in the units that have died since.
-    network.forward(observations, actions)
-    network.backward(grad_output)
-    for name in ("bias1", "bias2"):
-        network.weights()[name][np.random.default_rng(4).permutation(256)[:dead]] = -100
-
-    network.forward(observations, actions)
+@pytest.mark.skipif(not IS_SUPPORTED, reason="this processor has no fused multiply-add")
+@pytest.mark.parametrize(("hidden", "rows"), [([64], 1), ([128, 64, 192], 31), ([256, 256], 256)])
+def test_tiled_layers(hidden, rows):
+    network = TiledMlp([4 + ACTIONS, *hidden, 2], "relu", np.random.default_rng(0)).copy()
+    observations, actions = normal(rows, 4, seed=1), normal(rows, ACTIONS, seed=2)
+    grad_output = normal(rows, 2, seed=3) / rows
+    grad_output[1::3] = 0
+    outputs = network.forward(observations, actions)
+    # A pass with no gradient must leave the kept activations alone.
+    assert np.array_equal(network(observations[:1], actions[:1]), outputs[:1])
     network.backward(grad_output)
     mirror, free_actions = Mirror(network), torch.tensor(actions, requires_grad=True)
-    loss = (mirror(observations, free_actions) * tensor(grad_output)).sum()
-    mirror.check(loss)
+    expected_outputs = mirror(observations, free_actions)
+    np.testing.assert_allclose(outputs, expected_outputs.detach(), atol=1e-5)
+    mirror.check(loss := (expected_outputs * tensor(grad_output)).sum())
     (expected,) = torch.autograd.grad(loss, free_actions)
-    np.testing.assert_allclose(network.action_gradient(grad_output), expected, rtol=1e-3, atol=1e-9)
+    np.testing.assert_allclose(network.action_gradient(grad_output), expected, rtol=1e-3, atol=1e-8)
+    with pytest.raises(ValueError, match="does not fit"):
+        network(observations)

@@ -1,7 +1,7 @@
 """Networks for the gradient agents.
 
 An agent states the gradient of its loss with respect to a network's outputs, and the network
-carries it back. A plain MLP on the CPU does that in numpy, at half of autograd's cost and with no
+carries it back. A plain MLP on the CPU does that in numpy or compiled code, with no
 import of torch. One with an encoder, or on a GPU, uses autograd.
 """
 
@@ -12,6 +12,7 @@ from pydantic import Field
 from workbench import AgentContext, Count, NeedsTrust, Options
 from workbench_agents.networks.base import Network
 from workbench_agents.networks.mlp import Mlp
+from workbench_agents.networks.tiled_mlp import TiledMlp, fits_tiles
 
 Width = Annotated[Count, Field(ge=1, le=16384)]
 
@@ -36,7 +37,8 @@ def make_network(
     """A network of observations and, for a critic, `actions`. `gain` scales its output layer."""
     if not (options.encoder or context.images or context.device != "cpu"):
         sizes = [context.observation_size + actions, *options.hidden, outputs]
-        return Mlp(sizes, options.activation, context.rng, gain)
+        cls = TiledMlp if fits_tiles(sizes, options.activation) else Mlp
+        return cls(sizes, options.activation, context.rng, gain)
     from workbench_agents.networks.autograd import AutogradNetwork
     from workbench_agents.networks.encoders import make_encoder
 

@@ -30,8 +30,7 @@ class Parameters:
         if not self._moments:
             self._moments = [self.values * 0, self.values * 0]
         self._steps += 1
-        first_bias, second_bias = (1 - beta**self._steps for beta in BETAS)
-        root = math.sqrt(second_bias)
+        first_bias, root = 1 - BETAS[0] ** self._steps, math.sqrt(1 - BETAS[1] ** self._steps)
         self._adam_step(learning_rate * root / first_bias, _EPSILON * root)
 
     def _adam_step(self, learning_rate: float, epsilon: float) -> None:

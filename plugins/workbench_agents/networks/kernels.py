@@ -17,15 +17,20 @@ BETAS = (0.9, 0.999)
 FLOOR = 1e-15
 
 
-def _compiled(function: Function) -> Function:
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True}
+def compiled(function: Function, **more: Any) -> Function:
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, **more}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no folder is writable
         return cast(Function, numba.njit(**options)(function))
 
 
-@_compiled
+def reordering(function: Function) -> Function:
+    """Like `compiled`, but its sums may be taken in any order, and so in vectors."""
+    return compiled(function, fastmath={"reassoc", "contract"})
+
+
+@compiled
 def adam(
     values: Array, gradient: Array, first: Array, second: Array, rate: float, epsilon: float
 ) -> None:
@@ -36,13 +41,13 @@ def adam(
         values[i] -= f32(rate) * first[i] / (np.sqrt(second[i]) + f32(epsilon))
 
 
-@_compiled
+@compiled
 def polyak_update(values: Array, source: Array, tau: float) -> None:
     for i in range(len(values)):
         values[i] = f32(1 - tau) * values[i] + f32(tau) * source[i]
 
 
-@_compiled
+@compiled
 def bias_and_relu(x: Array, bias: Array) -> None:
     for row in range(x.shape[0]):
         for unit in range(x.shape[1]):
@@ -50,24 +55,30 @@ def bias_and_relu(x: Array, bias: Array) -> None:
             x[row, unit] = f32(0) if value < 0 else value
 
 
-@_compiled
+@compiled
 def relu_backward(gradient: Array, activated: Array) -> None:
     for row in range(gradient.shape[0]):
         for unit in range(gradient.shape[1]):
             gradient[row, unit] *= f32(activated[row, unit] > 0)
 
 
-@_compiled
+@compiled
 def tanh_backward(gradient: Array, activated: Array) -> None:
     for row in range(gradient.shape[0]):
         for unit in range(gradient.shape[1]):
             gradient[row, unit] *= f32(1) - activated[row, unit] * activated[row, unit]
 
 
-@_compiled
-def set_columns(matrix: Array, columns: Array, values: Array) -> None:
-    """Put `values` in those columns, and zeros in the others."""
-    for row in range(matrix.shape[0]):
-        matrix[row] = 0
-        for index in range(len(columns)):
-            matrix[row, np.uintp(columns[index])] = values[row, index]
+@compiled
+def rollout_advantages(
+    rewards: Array, values: Array, last_values: Array, ends: Array, gamma: float, gae_lambda: float
+) -> Array:
+    """GAE for trajectories that follow one another. Each ends before its index in `ends`."""
+    advantages, first = np.empty(len(rewards), f32), 0
+    for trajectory, end in enumerate(ends):
+        next_value, later = last_values[trajectory], 0.0
+        for step in range(end - 1, first - 1, -1):
+            later = rewards[step] + gamma * next_value - values[step] + gamma * gae_lambda * later
+            advantages[step], next_value = later, values[step]
+        first = end
+    return advantages

@@ -13,9 +13,6 @@ from workbench_agents.networks.base import Network
 
 # A checkpoint's configuration decides what is allocated before its weights are looked at.
 MAX_PARAMETERS = 50_000_000
-# Leaving dead units out of a product pays from this many multiplications, and this share of them.
-_LARGE_PRODUCT = 2**23
-_MANY_DEAD = 0.2
 
 
 def split_layers(flat: Any, sizes: Sequence[int]) -> list[tuple[Any, Any]]:
@@ -83,21 +80,16 @@ class Mlp(Network):
         for index in reversed(range(len(self._layers))):
             weight_gradient, bias_gradient = self._gradients[index]
             np.dot(ones, gradient, out=bias_gradient)
-            gradient, weight, live = _without_dead_units(gradient, self._layers[index][0])
-            if live is None:
-                np.dot(self._inputs[index].T, gradient, out=weight_gradient)
-            else:
-                kernels.set_columns(weight_gradient, live, np.dot(self._inputs[index].T, gradient))
+            np.dot(self._inputs[index].T, gradient, out=weight_gradient)
             if index:
-                gradient = self._backpropagate(gradient, weight, self._inputs[index])
+                gradient = self._backpropagate(gradient, index, self._inputs[index])
 
     def action_gradient(self, output_gradient: Array) -> Array:
         # Of twin critics, each answers for about half of the rows.
         rows = np.flatnonzero(output_gradient.any(1))
         gradient = output_gradient[rows].astype(np.float32, copy=False)
         for index in reversed(range(1, len(self._layers))):
-            gradient, weight, _ = _without_dead_units(gradient, self._layers[index][0])
-            gradient = self._backpropagate(gradient, weight, self._inputs[index].take(rows, 0))
+            gradient = self._backpropagate(gradient, index, self._inputs[index].take(rows, 0))
         grad_action = np.zeros((len(output_gradient), self._action_size), np.float32)
         grad_action[rows] = np.dot(gradient, self._layers[0][0][-self._action_size :].T)
         return grad_action
@@ -116,9 +108,9 @@ class Mlp(Network):
             activations.append(x)
         return activations
 
-    def _backpropagate(self, gradient: Array, weight: Array, activated: Array) -> Array:
+    def _backpropagate(self, gradient: Array, index: int, activated: Array) -> Array:
         """From a layer's output to its input, before the activation that gave `activated`."""
-        grad_input: Array = np.dot(gradient, weight.T)
+        grad_input: Array = np.dot(gradient, self._layers[index][0].T)
         activation_backward = (
             kernels.relu_backward if self.activation == "relu" else kernels.tanh_backward
         )
@@ -134,18 +126,6 @@ class Mlp(Network):
 
     def copy(self) -> "Mlp":
         return copy.deepcopy(self)
-
-
-def _without_dead_units(gradient: Array, weight: Array) -> tuple[Array, Array, Array | None]:
-    """Both, cut to the units that have a gradient in some row, and those; None if left whole.
-
-    A third or more of a wide ReLU layer is often off for a whole batch.
-    """
-    if len(gradient) * weight.size >= _LARGE_PRODUCT:
-        live = np.flatnonzero((gradient != 0).any(0))
-        if len(live) <= (1 - _MANY_DEAD) * weight.shape[1]:
-            return gradient.take(live, 1), weight.take(live, 1), live
-    return gradient, weight, None
 
 
 def named_layers(flat: Any, sizes: Sequence[int]) -> State:
