@@ -1,7 +1,7 @@
 """Online level generation. `__init__.pyi` lists what is public; every other module is private.
 
-Importing this package registers `OlGen-v0` with Gymnasium. The workbench finds the plugin through
-the entry point `workbench_olgen.plugin`.
+Importing this package registers `OlGen-v0` and `Platformer-v0` with Gymnasium. The workbench finds
+the plugin through the entry point `workbench_olgen.plugin`.
 """
 
 import gymnasium
@@ -10,3 +10,8 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 gymnasium.register("OlGen-v0", f"{__name__}.envs.gym_env:OlGenEnv")
+gymnasium.register(
+    "Platformer-v0",
+    f"{__name__}.design.playing:make_single",
+    vector_entry_point=f"{__name__}.design.playing:make_vector",
+)

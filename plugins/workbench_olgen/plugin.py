@@ -13,6 +13,11 @@ def register_envs(register: Register) -> None:
         "workbench_olgen.design.environment:LevelDesign",
         help="Design an endless platformer level, scored by a simulated player.",
     )
+    register(
+        "platformer",
+        "workbench_olgen.design.playing:Platformer",
+        help="Play the platformer, in generated levels or your own.",
+    )
 
 
 @hookimpl
@@ -44,5 +49,7 @@ def register_presets(register: RegisterPreset) -> None:
         register(settings, env="olgen", agent=agent)
     register(presets.DESIGNER, env="olgen", agent="sac", when=presets.wants_repertoire)
     register(presets.GAUSSIAN_SAC, env="olgen", agent="sac", when=presets.wants_gaussian)
+    for agent, settings in presets.PLAYERS.items():
+        register(settings, env="platformer", agent=agent)
     for agent, settings in presets.ILLUMINATION.items():
         register(settings, env="olgen", agent=agent, when=presets.wants_segments)

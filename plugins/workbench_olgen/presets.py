@@ -1,4 +1,4 @@
-"""Tuned settings for each agent on olgen, and the choice between SAC's two policies."""
+"""Tuned settings for olgen and the platformer, and the choice between SAC's two policies."""
 
 import functools
 import logging
@@ -93,6 +93,40 @@ DESIGNER = {
         "huber": 0.5,
         "temperature": 0.03,
         "target_entropy_scale": 0.58,
+    },
+}
+PLAYERS: dict[str | None, dict[str, Any]] = {
+    None: {
+        "log_every": 50_000,
+        "window": 500,
+        "eval": {"episodes": 100},
+        "curriculum": {"size": 4000, "edits": 2},
+    },
+    "ppo": {
+        "num_envs": 256,
+        "normalize": {"rewards": True},
+        "agent": {
+            "hidden": [128, 128],
+            "activation": "relu",
+            "rollout": 32,
+            "epochs": 2,
+            "batch_size": 1024,
+            "gamma": 0.99,
+            "gae_lambda": 0.8,
+            "entropy_weight": 0.01,
+            "learning_rate": 1.5e-3,
+            "anneal": True,
+        },
+    },
+    "dqn": {
+        "num_envs": 32,
+        "agent": {
+            "gamma": 0.99,
+            "n_step": 3,
+            "update_every": 32,
+            "batch_size": 256,
+            "buffer_size": 200_000,
+        },
     },
 }
 

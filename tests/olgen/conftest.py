@@ -25,3 +25,12 @@ def gaussian_run(tmp_path_factory):
     settings = QUIET | {"agent.policy": "gaussian", "agent.hidden": [8]}
     out = tmp_path_factory.mktemp("gaussian")
     return workbench.run("olgen", "sac", 1, out=out, settings=settings).path
+
+
+@pytest.fixture(scope="session")
+def player_run(tmp_path_factory):
+    """A player that has learned to run and jump, and little more."""
+    settings = QUIET | {"env.segments": 3, "num_envs": 64, "eval.sample": True}
+    settings["agent"] = {"hidden": [64], "batch_size": 256, "gamma": 0.9, "learning_rate": 5e-3}
+    out = tmp_path_factory.mktemp("player")
+    return workbench.run("platformer", "ppo", 120_000, out=out, settings=settings).path

@@ -38,8 +38,9 @@ def command(
     from threadpoolctl import threadpool_limits
 
     from workbench_olgen.design.protocol import benchmark_files, benchmark_run
+    from workbench_olgen.envs.carried import is_run
 
-    runs = [path for path in paths if requests.is_run(path)]
+    runs = [path for path in paths if is_run(path)]
     if runs and len(paths) > 1:
         raise workbench.UserError(f"{runs[0]} is a run. Give one run, or else only level files.")
     if not runs and (flag := next((k for k, v in sampling.items() if v is not None), None)):

@@ -41,11 +41,12 @@ def command(
     """
     from workbench_olgen.cli.window import import_pygame, show
     from workbench_olgen.design.designer import stream_segments
+    from workbench_olgen.envs.carried import is_run
     from workbench_olgen.formats.files import read_level
     from workbench_olgen.platformer.players.course import Course
 
     import_pygame()
-    if requests.is_run(path):
+    if is_run(path):
         targets: dict[str, Any] = {
             name: points if len(points) > 1 else points[0]
             for name, points in requests.parse_controls(controls).items()

@@ -1,5 +1,5 @@
 import io
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from workbench_olgen.cli import shared
 if TYPE_CHECKING:
     from PIL import Image
 
+    from workbench_olgen.envs.learned_player import LearnedPlayer
     from workbench_olgen.formats.text import NamedLevel
 
 _MOST_TILES = 200_000
@@ -31,56 +32,80 @@ _MOST_TILES = 200_000
     show_default=True,
     help="The most seconds of video.",
 )
+@shared.player_flag
+@shared.trust_flag
 @shared.legend_flag
 def command(
-    paths: tuple[Path, ...], out: Path | None, plain: bool, seconds: int, legend: str | None
+    paths: tuple[Path, ...],
+    out: Path | None,
+    plain: bool,
+    seconds: int,
+    player: Path | None,
+    trust: bool,
+    legend: str | None,
 ) -> None:
-    """Draw levels with the runner's and the solver's paths, or film the runner in them."""
+    """Draw levels with the runner's and the solver's paths, or film the runner in them.
+
+    A trained --player takes the runner's place.
+    """
     from workbench_olgen.formats.files import read_levels
 
-    levels = read_levels(paths, legend)
+    levels, learned = read_levels(paths, legend), shared.open_player(player, trust)
     out = out or Path(f"{paths[0].resolve().stem}.png")
     if out.suffix.lower() == ".png":
-        _draw(levels, out, plain)
+        _draw(levels, out, plain, learned)
     elif out.suffix.lower() in (".gif", ".mp4"):
-        _film(levels, out, seconds)
+        _film(levels, out, seconds, learned)
     else:
         raise workbench.UserError(f"--out must end in .png, .gif or .mp4, unlike {out}.")
     click.echo(f"Wrote {out}")
 
 
-def _draw(levels: list["NamedLevel"], out: Path, plain: bool) -> None:
+def _draw(
+    levels: list["NamedLevel"], out: Path, plain: bool, player: "LearnedPlayer | None"
+) -> None:
     from workbench_olgen.formats.files import write_file
     from workbench_olgen.platformer.drawing.levels import draw_level, stack, wrapped
 
     if len(levels) * max(level.grid.size for level in levels) > _MOST_TILES:
         raise workbench.UserError(f"A picture holds {_MOST_TILES:,} tiles. Draw fewer at once.")
-    images = [wrapped(draw_level(each.grid)) if plain else _with_verdicts(each) for each in levels]
+    images = [
+        wrapped(draw_level(each.grid)) if plain else _with_verdicts(each, player) for each in levels
+    ]
     stack(images).save(data := io.BytesIO(), "PNG")
     write_file(out, data.getvalue())
 
 
-def _with_verdicts(level: "NamedLevel") -> "Image.Image":
+def _with_verdicts(level: "NamedLevel", player: "LearnedPlayer | None") -> "Image.Image":
     from workbench_olgen.cli import score_report
     from workbench_olgen.platformer.drawing import levels as drawing
     from workbench_olgen.platformer.players.solver import solve
     from workbench_olgen.scoring.played import PlayedLevel
 
-    playthrough = score_report.play_named(level)
+    playthrough = (
+        player.attempt(level.grid).playthrough if player else score_report.play_named(level)
+    )
     solution = solve(level.grid, score_report.SOLVER_LIMIT)
     image = drawing.draw_level(level.grid)
     drawing.mark_solution(image, solution)
     drawing.mark_playthrough(image, playthrough)
     restarts = score_report.restarts_of(PlayedLevel(level.grid, playthrough))
     name, runner = click.format_filename(level.name, True), score_report.runner_verdict(restarts)
-    click.echo(f"{name}: the runner {runner}; the solver: {solution.verdict}")
-    return drawing.captioned(drawing.wrapped(image), name, runner, solution.verdict)
+    who = "player" if player else "runner"
+    click.echo(f"{name}: the {who} {runner}; the solver: {solution.verdict}")
+    return drawing.captioned(drawing.wrapped(image), name, runner, solution.verdict, who)
 
 
-def _film(levels: list["NamedLevel"], out: Path, seconds: int) -> None:
-    from workbench_olgen.platformer.drawing.screen import FPS, film
+def _film(
+    levels: list["NamedLevel"], out: Path, seconds: int, player: "LearnedPlayer | None"
+) -> None:
+    from workbench_olgen.platformer.drawing.screen import FPS, film, film_of
 
-    frames = (frame for level in levels for frame in film(level.grid))
+    films = (
+        film_of(player.attempt(each.grid).moments()) if player else film(each.grid)
+        for each in levels
+    )
+    frames = chain.from_iterable(films)
     workbench.write_video(out, islice(frames, seconds * FPS), FPS)
     if next(frames, None) is not None:
         click.echo(f"The video stops after {seconds} s; --seconds changes that.", err=True)

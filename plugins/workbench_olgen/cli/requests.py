@@ -1,7 +1,6 @@
 """The flags with which a user orders levels."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 import click
 
@@ -29,11 +28,6 @@ lookahead_flag = click.option(
     type=shared.Count(1, MOST_LOOKAHEAD),
     help="Play K of the policy's proposals for each segment, and keep the best.",
 )
-
-
-def is_run(path: Path) -> bool:
-    """As against a level file or a folder of them."""
-    return path.suffix.lower() in (".h5", ".hdf5") or (path / "checkpoints").is_dir()
 
 
 def parse_controls(assignments: Iterable[str]) -> dict[str, list[float]]:

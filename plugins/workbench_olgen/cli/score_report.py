@@ -8,6 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from workbench_olgen.envs.learned_player import LearnedPlayer
 from workbench_olgen.formats.text import NamedLevel
 from workbench_olgen.platformer.players.clumsy import clumsy_deaths
 from workbench_olgen.platformer.players.runner.playthrough import (
@@ -28,7 +29,9 @@ _FAILURES_SHOWN = 8
 _WIDTH_WITHOUT_TERMINAL = 1000
 
 
-def report_levels(levels: list[NamedLevel], task: str, clumsy_tries: int = 0) -> list[Report]:
+def report_levels(
+    levels: list[NamedLevel], task: str, clumsy_tries: int = 0, player: LearnedPlayer | None = None
+) -> list[Report]:
     reports = list(on_all_cores(partial(_report, task=task), levels))
     # One at a time, so that the solver's bound on memory holds for the command.
     for report, level in zip(reports, levels, strict=True):
@@ -38,6 +41,8 @@ def report_levels(levels: list[NamedLevel], task: str, clumsy_tries: int = 0) ->
         if clumsy_tries:
             deaths = (len(clumsy_deaths(level.grid, seed)) for seed in range(clumsy_tries))
             report["clumsy_deaths"] = fmean(deaths)
+        if player:
+            report["player_restarts"] = list(player.attempt(level.grid).playthrough.restarts)
     return reports
 
 
@@ -79,6 +84,7 @@ def print_table(reports: list[Report], task: str) -> None:
         *(Column(name, justify="right", no_wrap=True) for name in numbers),
         "the runner",
         "the solver",
+        *["the player"] * (has_player := "player_restarts" in reports[0]),
         box=box.SIMPLE_HEAD,
         show_edge=False,
     )
@@ -86,7 +92,9 @@ def print_table(reports: list[Report], task: str) -> None:
         parts = (weight * sum(report["terms"][name]) for name, weight in weights.items())
         deaths = [report["clumsy_deaths"]] if has_deaths else []
         cells = (f"{value:.2f}" for value in (report["return"], *parts, *deaths))
-        verdicts = runner_verdict(report["restarts"]), report["verdict"]
+        verdicts = [runner_verdict(report["restarts"]), report["verdict"]]
+        if has_player:
+            verdicts.append(runner_verdict(report["player_restarts"]))
         table.add_row(report["path"], str(report["columns"]), *cells, *verdicts)
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
@@ -94,6 +102,8 @@ def print_table(reports: list[Report], task: str) -> None:
     console.print(table)
     playable, solved = (sum(each[key] for each in reports) for key in ("playable", "solved"))
     console.print(f"{playable} of {len(reports)} playable by the runner, and {solved} solved.")
+    if has_player:
+        console.print(f"The player wins {sum(not each['player_restarts'] for each in reports)}.")
 
 
 def runner_verdict(restarts: list[int]) -> str:

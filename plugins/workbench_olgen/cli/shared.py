@@ -4,11 +4,14 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 import workbench
+
+if TYPE_CHECKING:
+    from workbench_olgen.envs.learned_player import LearnedPlayer
 
 Item = TypeVar("Item")
 
@@ -51,11 +54,22 @@ seed_flag = click.option("--seed", type=Count(0, 2**63 - 1), default=0, help="Ra
 trust_flag = click.option(
     "--trust", is_flag=True, help="Allow importing the modules that the run names."
 )
+player_flag = click.option(
+    "--player", metavar="RUN", type=PATH, help="Show a player that was trained on platformer."
+)
 legend_flag = click.option(
     "--legend",
     metavar="FILE_OR_NAME",
     help="Map other characters or tile numbers to ours: a .json or .toml file, mariogan or tiled.",
 )
+
+
+def open_player(run: Path | None, trust: bool) -> "LearnedPlayer | None":
+    if run is None:
+        return None
+    from workbench_olgen.envs.learned_player import LearnedPlayer
+
+    return LearnedPlayer(run, trust)
 
 
 def print_json(document: Any) -> None:

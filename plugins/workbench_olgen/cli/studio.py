@@ -19,8 +19,16 @@ from workbench_olgen.cli import shared
     help="The file that keeps your work.  [default: RUN/studio.json]",
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
+@shared.player_flag
 @shared.trust_flag
-def command(run: Path, port: int | None, file: Path | None, no_browser: bool, trust: bool) -> None:
+def command(
+    run: Path,
+    port: int | None,
+    file: Path | None,
+    no_browser: bool,
+    player: Path | None,
+    trust: bool,
+) -> None:
     """Design and play levels in a local web page."""
     from threadpoolctl import threadpool_limits
 
@@ -30,9 +38,10 @@ def command(run: Path, port: int | None, file: Path | None, no_browser: bool, tr
     from workbench_olgen.studio.work import Work, sole_use, usual_file
 
     designer, file = Designer(run, trust=trust), (file or usual_file(run)).resolve()
+    learned = shared.open_player(player, trust)
     # The matrices are small, and idle BLAS threads would spin on the browser's cores.
     with server.listen(port) as listener, sole_use(file), threadpool_limits(1):
-        app = create_app(Work(designer, file), run.resolve().name)
+        app = create_app(Work(designer, file), run.resolve().name, learned)
         with contextlib.suppress(KeyboardInterrupt):
             click.echo(f"The studio is at {server.address(listener)} (Ctrl-C stops it)")
             if sys.stdout.isatty() and not no_browser:

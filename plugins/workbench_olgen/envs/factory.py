@@ -10,7 +10,9 @@ import workbench
 from workbench import ActionSet, Array, Env, EnvContext, Measure, Purpose, Score, State, validated
 from workbench_olgen.decoders.blocks import are_known
 from workbench_olgen.decoders.decoder import Decoder, load_decoder, read_starts
+from workbench_olgen.envs.carried import read_run
 from workbench_olgen.envs.design_env import DesignEnv
+from workbench_olgen.envs.learned_player import PlayerFailure
 from workbench_olgen.envs.options import OlGenOptions
 from workbench_olgen.envs.segment_measures import RANGES, SegmentMeasures
 from workbench_olgen.platformer.engine.grid import SEGMENT, Grid
@@ -38,18 +40,32 @@ class OlGen(workbench.Environment):
         if not 0 < options.task_novelty[0] <= options.task_novelty[1]:
             raise workbench.UserError("env.task_novelty must be [low, high], both above 0.")
         saved = context.assets or {}
-        added = {"cleanliness": lambda: self._cleanliness, **context.extensions("olgen.terms")}
+        files = {"decoder", "starts", "player"} if options.player else {"decoder", "starts"}
+        self._sources = options.model_dump(mode="json", include=files)
+        same = {key for key in files if saved and saved["sources"].get(key) == self._sources[key]}
+        self._player: PlayerFailure | None = None
+        if options.player:
+            run = saved["player"] if "player" in same else read_run(options.player)
+            self._player = PlayerFailure(run, options.player)
+        added = {
+            "cleanliness": lambda: self._cleanliness,
+            "player_failure": self._player_failure,
+            **context.extensions("olgen.terms"),
+        }
         # A stored run can design levels without a script's reward term.
         self.reward = Reward.of(options.task, options.weights, added, not context.needs_rewards)
-        self._sources = options.model_dump(mode="json", include={"decoder", "starts"})
-        same = {
-            key for key in self._sources if saved and saved["sources"][key] == self._sources[key]
-        }
+        if self._player and context.needs_rewards:
+            if "player_failure" not in self.reward.weights:
+                raise workbench.UserError(
+                    "env.player needs a weight: env.weights.player_failure=-1 asks for levels "
+                    "that the player survives, and 1 for those that it fails in."
+                )
+            self._player.player()  # which checks it
         if "decoder" in same:
             self.decoder = Decoder.from_state(saved["decoder"])
         else:
             self.decoder = load_decoder(options.decoder)
-        if options.starts and same != {"decoder", "starts"}:
+        if options.starts and not same >= {"decoder", "starts"}:
             self.decoder.starts = read_starts(options.starts)
         # Here, once, and not in every worker at the same time.
         compile_runner()
@@ -77,6 +93,11 @@ class OlGen(workbench.Environment):
         blocks = self.decoder.blocks
         return 1.0 if blocks is None else float(are_known(level.tiles(segment), blocks).mean())
 
+    def _player_failure(self) -> PlayerFailure:
+        if not self._player:
+            raise workbench.UserError("The reward term player_failure needs env.player=RUN.")
+        return self._player
+
     def decode(self, latents: Array) -> Grid:
         """The level of these float32 latent vectors. A repertoire's are looked up."""
         if self.repertoire and None not in (found := self.repertoire.find(latents)):
@@ -89,6 +110,8 @@ class OlGen(workbench.Environment):
 
     def assets(self) -> State:
         assets = {"sources": self._sources, "decoder": self.decoder.state()}
+        if self._player:
+            assets["player"] = self._player.run
         if self.repertoire:
             task = {"name": self.options.task, "history": self.options.observed_segments}
             assets |= {"repertoire": self.repertoire.state(), "task": task}

@@ -28,6 +28,9 @@ class OlGenOptions(workbench.Options):
     repertoire: bool = Field(
         False, description="Offer distinct, playable segments as an action set for SAC."
     )
+    player: FilePath | None = Field(
+        None, description="A run trained on platformer, for the reward term player_failure."
+    )
     steps: Count = Field(
         50, ge=1, le=MAX_STEPS, description="Episode length, in designed segments."
     )

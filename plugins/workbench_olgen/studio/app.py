@@ -17,12 +17,14 @@ from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from workbench import UserError
+from workbench_olgen.envs.learned_player import LearnedPlayer
+from workbench_olgen.formats.text import parse_level
 from workbench_olgen.studio import downloads, verdicts, views
 from workbench_olgen.studio.assets import load_assets
 from workbench_olgen.studio.drafts import LAST_SEED, Record, SegmentIndex
 from workbench_olgen.studio.edits import EDITS, Edit, Open
 from workbench_olgen.studio.guard import OwnPageOnly
-from workbench_olgen.studio.playing import Session, Tick
+from workbench_olgen.studio.playing import Recording, Session, Tick
 from workbench_olgen.studio.work import Work
 
 MAX_REQUEST_BYTES = 512 << 10
@@ -50,8 +52,8 @@ class _PlayQuery(Record):
     segment: SegmentIndex = 0
 
 
-def create_app(work: Work, run_name: str) -> Starlette:
-    api = _Api(work, run_name)
+def create_app(work: Work, run_name: str, player: LearnedPlayer | None = None) -> Starlette:
+    api = _Api(work, run_name, player)
     routes = [
         Route("/api/setup", api.setup),
         Route("/api/pulse", api.pulse),
@@ -76,9 +78,12 @@ def create_app(work: Work, run_name: str) -> Starlette:
 class _Api:
     """One method for each route."""
 
-    def __init__(self, work: Work, run_name: str) -> None:
+    def __init__(self, work: Work, run_name: str, player: LearnedPlayer | None) -> None:
         self._work, self._assets = work, load_assets()
-        self._setup = views.setup(work, run_name)
+        self._setup = views.setup(work, run_name) | {"hasPlayer": player is not None}
+        self._attempt = player and functools.lru_cache(8)(
+            lambda text: player.attempt(parse_level(text))
+        )
 
     async def asset(self, request: Request) -> Response:
         asset = _one_of(self._assets, request.path_params.get("name", "index.html"))
@@ -97,7 +102,8 @@ class _Api:
         effort, text = request.path_params["effort"], self._work.history.draft.text
         solution = await verdicts.in_background(_one_of(verdicts.EFFORTS, effort), text)
         is_final = effort == "final" or verdicts.is_settled(solution)
-        return JSONResponse(views.verdict(text, solution, is_final))
+        attempt = await run_in_threadpool(self._attempt, text) if self._attempt else None
+        return JSONResponse(views.verdict(text, solution, is_final, attempt))
 
     def proposals(self, request: Request) -> Response:
         query = _ProposalQuery.model_validate(dict(request.query_params))
@@ -137,8 +143,10 @@ class _Api:
             except ValidationError:
                 await socket.close(WS_1008_POLICY_VIOLATION)
 
-    async def _session(self, query: _PlayQuery) -> Session:
+    async def _session(self, query: _PlayQuery) -> Session | Recording:
         draft, script = self._work.history.draft, None
+        if query.watch and self._attempt:
+            return Recording((await run_in_threadpool(self._attempt, draft.text)).moments())
         if query.watch:
             script = (await verdicts.in_background(verdicts.final_solution, draft.text)).buttons
         return await run_in_threadpool(Session, draft.tiles, query.segment, script)

@@ -10,7 +10,7 @@ from pydantic import Field
 from workbench_olgen.platformer.drawing.screen import PAUSE_FRAMES, camera_left, draw_game
 from workbench_olgen.platformer.engine.grid import SEGMENT, Grid
 from workbench_olgen.platformer.engine.state import Button
-from workbench_olgen.platformer.players.course import Course
+from workbench_olgen.platformer.players.course import Course, Moment
 from workbench_olgen.platformer.players.respawning import footing, revive
 from workbench_olgen.studio.drafts import Record
 
@@ -43,15 +43,7 @@ class Session:
             self._start_again(skip=True)
         for _ in range(tick.frames):
             self._step(tick.buttons)
-        draw_game(course.game).save(picture := io.BytesIO(), "PNG", compress_level=1)
-        return {
-            "picture": base64.b64encode(picture.getvalue()).decode(),
-            "camera": camera_left(course.game),
-            "column": course.column,
-            "coins": course.coins,
-            "fails": course.failures,
-            "status": self._status(),
-        }
+        return _frame(course, self._status())
 
     def _step(self, buttons: int) -> None:
         course = self._course
@@ -77,3 +69,34 @@ class Session:
         if self._is_stuck:
             return "stuck"
         return "failed" if self._course.has_failed else "playing"
+
+
+class Recording:
+    """A trained player's way through the level, with a pause at each failure."""
+
+    def __init__(self, moments: Iterable[Moment]) -> None:
+        self._moments = (
+            each
+            for moment in moments
+            for each in [moment] * (PAUSE_FRAMES if moment.has_failed else 1)
+        )
+        self._now = next(self._moments)
+
+    def advance(self, tick: Tick) -> dict[str, Any]:
+        for _ in range(tick.frames):
+            if (moment := next(self._moments, None)) is None:
+                return _frame(self._now, "won" if self._now.finished else "stuck")
+            self._now = moment
+        return _frame(self._now, "failed" if self._now.has_failed else "playing")
+
+
+def _frame(shown: Course | Moment, status: str) -> dict[str, Any]:
+    draw_game(shown.game).save(picture := io.BytesIO(), "PNG", compress_level=1)
+    return {
+        "picture": base64.b64encode(picture.getvalue()).decode(),
+        "camera": camera_left(shown.game),
+        "column": shown.column,
+        "coins": shown.coins,
+        "fails": shown.failures,
+        "status": status,
+    }

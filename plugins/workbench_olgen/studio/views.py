@@ -12,6 +12,7 @@ from workbench import Array, UserError
 from workbench_olgen.design.controls import CONTROLS, NO_REPERTOIRE, schedule
 from workbench_olgen.design.designer import Designer
 from workbench_olgen.design.segment import Segment
+from workbench_olgen.envs.learned_player import Attempt
 from workbench_olgen.formats.tiled.picture import tile_ids
 from workbench_olgen.platformer.drawing.screen import FPS
 from workbench_olgen.platformer.engine.grid import ROWS, SEGMENT, SKY
@@ -127,7 +128,11 @@ def repertoire(designer: Designer) -> list[Json]:
     ]
 
 
-def verdict(text: str, solution: Solution, is_final: bool) -> Json:
+def verdict(text: str, solution: Solution, is_final: bool, attempt: Attempt | None) -> Json:
+    player = attempt and {
+        "path": attempt.playthrough.path.round(1).tolist(),
+        "restarts": attempt.playthrough.restarts,
+    }
     return {
         "digest": digest(text),
         "solved": solution.solved,
@@ -135,6 +140,7 @@ def verdict(text: str, solution: Solution, is_final: bool) -> Json:
         "final": is_final,
         "column": solution.furthest_column,
         "path": solution.path.round(1).tolist(),
+        "player": player,
     }
 
 

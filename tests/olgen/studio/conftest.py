@@ -31,6 +31,7 @@ class Server:
     """The studio in a thread. It can be stopped, and started again on its port."""
 
     def __init__(self, designer, file):
+        self.player = None
         self.designer, self.file, self._port = designer, file, 0
         self.start()
 
@@ -38,7 +39,7 @@ class Server:
         listener = server.listen(self._port)
         self._port, self.address = listener.getsockname()[1], server.address(listener)
         self.work = Work(self.designer, self.file)
-        self._server = server.create_server(create_app(self.work, RUN_NAME))
+        self._server = server.create_server(create_app(self.work, RUN_NAME, self.player))
         self._thread = threading.Thread(target=self._server.run, args=[[listener]])
         self._thread.start()
 

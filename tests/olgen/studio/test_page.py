@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 from studio_driver import PATIENCE_MS, Studio, flat_level
 
 from workbench_olgen import Designer, read_level
+from workbench_olgen.envs.learned_player import LearnedPlayer
 from workbench_olgen.formats.text import parse_level
 from workbench_olgen.platformer.engine.grid import SKY
 
@@ -358,6 +359,20 @@ def test_watching_the_solver(studio, served):
     served.stop()
     expect(page.locator("#error")).to_contain_text("The game ended, because the server stopped")
     expect(page.locator("#design")).to_be_visible()
+
+
+def test_a_trained_player_is_drawn_and_watched(studio, served, player_run):
+    page = studio.page
+    served.stop()
+    served.player = LearnedPlayer(Path(player_run))
+    served.start()
+    page.reload()
+    studio.settle().open("pit.txt", flat_level(44, air=np.s_[14:, 8:28]))
+    expect(page.locator("#player-verdict")).to_have_text("The player fails 1 time")
+    expect(page.locator("#player-failures")).to_have_attribute("d", re.compile("^M[^M]*$"))
+    studio.click("Watch the player")
+    expect(page.locator("#game-message")).to_have_text("Finished!")
+    expect(page.locator("#fails")).to_have_text("1")
 
 
 def test_downloads_hold_the_level_and_open_again(studio, short_level):

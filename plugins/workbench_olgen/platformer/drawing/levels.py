@@ -130,10 +130,12 @@ def wrapped(image: Image.Image, columns: int = ROW_COLUMNS) -> Image.Image:
     return stack(pieces)
 
 
-def captioned(image: Image.Image, name: str, runner: str, solver: str) -> Image.Image:
+def captioned(
+    image: Image.Image, name: str, runner: str, solver: str, who: str = "runner"
+) -> Image.Image:
     """A picture over a line with its name and the two verdicts, each beside its path's colour."""
     font, space = ImageFont.load_default(15), 2 * TILE
-    parts = [(f"runner: {runner}", _RUNNER_COLOUR), (f"solver: {solver}", _SOLVER_COLOUR)]
+    parts = [(f"{who}: {runner}", _RUNNER_COLOUR), (f"solver: {solver}", _SOLVER_COLOUR)]
     x = _GAP + font.getlength(name)
     needed = x + sum(2 * space + font.getlength(text) for text, _ in parts) + _GAP
     size = max(image.width, math.ceil(needed)), _CAPTION_HEIGHT + image.height

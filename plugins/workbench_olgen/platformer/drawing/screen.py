@@ -1,7 +1,7 @@
 """What a player sees of a course, and a film of the runner on one."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -12,7 +12,7 @@ from workbench_olgen.platformer.drawing.levels import HEIGHT, draw_flag, draw_le
 from workbench_olgen.platformer.engine.game import Game
 from workbench_olgen.platformer.engine.grid import FLAG, ROWS, SKY, Grid, find_marker
 from workbench_olgen.platformer.engine.state import SCREEN, TILE, Kind, Record, Size, Tile
-from workbench_olgen.platformer.players.course import Course
+from workbench_olgen.platformer.players.course import Course, Moment
 
 FPS = 30
 PAUSE_FRAMES = 20
@@ -53,7 +53,7 @@ def draw_game(game: Game) -> Image.Image:
     return image
 
 
-def draw_course(course: Course) -> Image.Image:
+def draw_course(course: Course | Moment) -> Image.Image:
     image = draw_game(course.game)
     pen = ImageDraw.Draw(image)
     counts = f"column {course.column + 1}    coins {course.coins}    fails {course.failures}"
@@ -65,16 +65,23 @@ def draw_course(course: Course) -> Image.Image:
 
 def film(grid: Grid) -> Iterator[Array]:
     """The playthrough that gives the level its score, with a pause at each failure."""
-    course = Course(grid, None, watch=True)
-    while True:
-        frame = np.asarray(draw_course(course))
-        yield from [frame] * (PAUSE_FRAMES if course.finished or course.has_failed else 1)
-        if course.finished:
-            return
+    return film_of(_watched(Course(grid, None, watch=True)))
+
+
+def film_of(moments: Iterable[Course | Moment]) -> Iterator[Array]:
+    for each in moments:
+        frame = np.asarray(draw_course(each))
+        yield from [frame] * (PAUSE_FRAMES if each.finished or each.has_failed else 1)
+
+
+def _watched(course: Course) -> Iterator[Course]:
+    yield course
+    while not course.finished:
         if course.has_failed:
             course.start_again()
         else:
             course.step()
+        yield course
 
 
 def _as_they_are(game: Game, columns: slice) -> Grid:

@@ -62,6 +62,11 @@ class Snapshot(NamedTuple):
         return Snapshot(self.tiles[columns:], now, sprites)
 
 
+def time_limit(columns: int) -> int:
+    """In ms."""
+    return 1000 * (TILE * (columns + 1) // 50 + 2)
+
+
 class Game:
     """One game on a grid of shape (16, columns).
 
@@ -77,7 +82,7 @@ class Game:
         self.now = self.records[0]["now"]
         announce_compile(play_frames)
         set_up(tiles, np.empty_like(tiles), self.level[first_column:], self.records)
-        self.records["time_limit"] = 1000 * (TILE * (len(self.level) + 1) // 50 + 2)
+        self.records["time_limit"] = time_limit(len(self.level))
         self.records["finish_x"] += TILE * first_column
         self.now["size"] = size
         self.step(0)

@@ -3,7 +3,6 @@
 from workbench_olgen.platformer.engine.jit import inlined, rule
 from workbench_olgen.platformer.engine.motion import move_x, move_y
 from workbench_olgen.platformer.engine.state import (
-    CACHED_MOVES,
     ROWS,
     SCREEN,
     TILE,
@@ -75,7 +74,7 @@ def update_listed(game: Record, level: Records, index: int) -> None:
     if sprite.kind == Kind.PLANT:
         _update_plant(sprite, game.now.player)
         return
-    cached = game.move_cache[(8 * game.now.tick + index) & CACHED_MOVES - 1]
+    cached = game.move_cache[(8 * game.now.tick + index) & len(game.move_cache) - 1]
     cacheable = is_walker(sprite) and not game.now.reshaped
     fresh = cached.cache_version == game.cache_version
     if cacheable and fresh and _walks_alike(sprite, cached.before):

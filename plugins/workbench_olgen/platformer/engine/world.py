@@ -4,7 +4,6 @@ import numpy as np
 
 from workbench_olgen.platformer.engine.jit import inlined, rule
 from workbench_olgen.platformer.engine.state import (
-    MAX_CHANGES,
     MAX_SPRITES,
     NOWHERE,
     ROWS,
@@ -50,7 +49,7 @@ def tile_at(game: Record, level: Records, column: int, row: int) -> int:
 
 @rule
 def set_tile(game: Record, level: Records, column: int, row: int, tile: Tile) -> None:
-    if 0 <= column < len(level) and game.change_count < MAX_CHANGES:
+    if 0 <= column < len(level) and game.change_count < len(game.changes):
         change = game.changes[game.change_count]
         change.cell = cell_of(column, row)
         change.tile = tile.value

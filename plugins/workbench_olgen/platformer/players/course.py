@@ -1,6 +1,7 @@
 """A game that goes on after a failure, through a level with or without an end."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,17 @@ _STRETCH_COLUMNS = STRETCH // TILE
 _RUN_UP = 4
 _SAFE_FRAMES = 60
 _HOLDS_A_COIN = (Tile.COIN, Tile.COIN_BLOCK, Tile.HIDDEN_COIN)
+
+
+class Moment(NamedTuple):
+    """What a screen shows of a course, or of a recorded way through a level."""
+
+    game: Game
+    column: int
+    coins: int
+    failures: int
+    finished: bool
+    has_failed: bool
 
 
 class Course:

@@ -2,7 +2,17 @@
 
 import { byId } from "./dom.js";
 
-const PARTS = ["curve", "files", "keys", "map", "order", "overview", "segments", "verdict"];
+const PARTS = [
+  "curve",
+  "files",
+  "keys",
+  "map",
+  "order",
+  "overview",
+  "player",
+  "segments",
+  "verdict",
+];
 
 try {
   await Promise.all(PARTS.map((part) => import(`./${part}.js`)));

@@ -80,8 +80,9 @@ async function play(chosen) {
   update({ playing: true, preview: null });
   // Otherwise the jump key would press a button.
   if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
-  write("player", mode.watch ? "The solver plays" : "You play");
-  write("game-message", mode.watch ? "Solving…" : "");
+  const watched = setup.hasPlayer ? "The trained player plays" : "The solver plays";
+  write("player", mode.watch ? watched : "You play");
+  write("game-message", mode.watch && !setup.hasPlayer ? "Solving…" : "");
   for (const id of ["column", "coins", "fails", "rate"]) write(id, "–");
   endGame = startGame(`watch=${mode.watch}&segment=${mode.segment}`, readInput, showFrame, () => {
     stop();

@@ -20,6 +20,8 @@ export interface Setup {
   scales: Record<string, Range>;
   bans: string[];
   noRepertoire: string;
+  /** Whether a trained player is shown, and watched in the solver's place. */
+  hasPlayer: boolean;
   brushes: Brush[];
   buttons: Record<string, number>;
   fps: number;
@@ -68,6 +70,8 @@ export interface Verdict {
   column: number;
   /** The player's feet after each frame, in the game's pixels. */
   path: [x: number, y: number][];
+  /** A trained player's way, and the column after each of its failures. */
+  player: { path: [x: number, y: number][]; restarts: number[] } | null;
 }
 
 export interface Frame {
