@@ -29,6 +29,10 @@ class CrafterEnv(gymnasium.Env[Array, Any]):
         "You see grass, stone, table, zombie. You face table. You have sapling, wood. "
         "You feel sleepy.": ["attack zombie", "make wood pickaxe", "place plant", "sleep"],
     }
+    fact_examples: ClassVar = {
+        "You see skeleton.": ["attack skeleton"],
+        "You have iron.": ["make iron pickaxe", "make iron sword", "place furnace"],
+    }
 
     def __init__(
         self, options: EllmOptions, count_achievements: bool, render_mode: str | None
@@ -71,6 +75,9 @@ class CrafterEnv(gymnasium.Env[Array, Any]):
 
     def caption(self) -> str:
         return self._caption
+
+    def facts(self) -> list[str]:
+        return self._perception.facts()
 
     def sensible_actions(self) -> list[str]:
         return self._perception.sensible_actions()

@@ -1,5 +1,6 @@
 """The four goal generators."""
 
+import functools
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -14,6 +15,7 @@ from workbench_ellm.language import Chat, LocalModel
 from workbench_ellm.options import GoalOptions
 from workbench_ellm.served_model import ServedModel
 
+_REPLIES_IN_MEMORY = 4096
 _BULLET = re.compile(r"^ *(?:[-*•]|\d+[.)]) *(\S.*?)[ .\r]*$", re.MULTILINE)
 
 
@@ -21,7 +23,7 @@ _BULLET = re.compile(r"^ *(?:[-*•]|\d+[.)]) *(\S.*?)[ .\r]*$", re.MULTILINE)
 class Scene:
     """What a goal generator is told of the present state."""
 
-    caption: str
+    captions: Sequence[str]  # the whole one, or one for each fact
     sensible: Sequence[str]  # the names of the actions that make sense in it, if that is known
 
 
@@ -37,7 +39,11 @@ def make_generator(options: GoalOptions, env: Env, cache: Cache) -> Generator:
             names[i] for i in rng.permutation(len(names))[: options.goal_count]
         ]
     if options.goals == "language_model":
-        examples = env.get_wrapper_attr("examples") if env.has_wrapper_attr("examples") else {}
+        by_fact = options.ask_about == "facts"
+        if by_fact and not env.has_wrapper_attr("facts"):
+            raise UserError("ask_about=facts needs an environment with a facts() method.")
+        member = "fact_examples" if by_fact else "examples"
+        examples = env.get_wrapper_attr(member) if env.has_wrapper_attr(member) else {}
         return LanguageModelGoals(options, names, examples, cache)
     if not env.has_wrapper_attr("sensible_actions"):
         raise UserError("Oracle goals need an environment with a sensible_actions() method.")
@@ -49,7 +55,7 @@ def parse_bullets(reply: str) -> list[str]:
 
 
 class LanguageModelGoals:
-    """Asks a language model, with a few-shot prompt that lists the valid verbs."""
+    """Asks a language model, with a few-shot prompt that lists the valid verbs or actions."""
 
     def __init__(
         self, options: GoalOptions, names: list[str], examples: dict[str, list[str]], cache: Cache
@@ -65,6 +71,13 @@ class LanguageModelGoals:
             f"You advise the player of a game. Valid verbs: {verbs}. Answer with a bullet list of "
             "the best things to do now, each a verb and a noun, and nothing else."
         )
+        if options.ask_about == "facts":
+            # One fact says too little for a model to guess the game's nouns from.
+            task = (
+                f"You advise the player of a game. Valid actions: {', '.join(names)}. Answer with "
+                "a bullet list of the valid actions that fit best now, and nothing else."
+            )
+        self._goals_for = functools.lru_cache(_REPLIES_IN_MEMORY)(self._ask)
         self._prompt = [{"role": "system", "content": task}]
         for caption, goals in examples.items():
             self._prompt.append({"role": "user", "content": caption})
@@ -72,7 +85,12 @@ class LanguageModelGoals:
             self._prompt.append({"role": "assistant", "content": reply})
 
     def __call__(self, scene: Scene, rng: np.random.Generator) -> list[str]:
-        chat = [*self._prompt, {"role": "user", "content": scene.caption}]
+        return list(
+            dict.fromkeys(goal for each in scene.captions for goal in self._goals_for(each))
+        )
+
+    def _ask(self, caption: str) -> list[str]:
+        chat = [*self._prompt, {"role": "user", "content": caption}]
         reply = self._cache.fetch(
             f"chat {self._name}",
             json.dumps(chat),

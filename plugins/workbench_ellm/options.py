@@ -37,6 +37,11 @@ class GoalOptions(Options):
         "HuggingFaceTB/SmolLM2-360M-Instruct",
         description="Language model: a name on Hugging Face, a folder, or its name at the URL.",
     )
+    ask_about: Literal["scene", "facts"] = Field(
+        "scene",
+        description="What one prompt holds: the whole caption, or one fact, which the cache nearly "
+        "always knows. ellm's preset asks about facts.",
+    )
     model_url: Annotated[str | None, NeedsTrust, MayChange] = Field(
         None, description=f"An OpenAI-compatible base URL. Its key is read from {KEY_VARIABLE}."
     )

@@ -37,17 +37,25 @@ class Perception:
         self.faced: str = THINGS[self._beside(self._player.facing)]
 
     def caption(self) -> str:
+        parts = self._statements().items()
+        return " ".join(f"{start} {', '.join(words)}." for start, words in parts if words)
+
+    def facts(self) -> list[str]:
+        """The caption, one thing a sentence. What is faced is also seen."""
+        parts: dict[str, list[str]] = self._statements() | {"You face": []}
+        return [f"{start} {word}." for start, words in parts.items() for word in words]
+
+    def _statements(self) -> dict[str, list[str]]:
         inventory = self._player.inventory
         held = [
             n.replace("_", " ") for n, count in inventory.items() if count and n not in _FEELINGS
         ]
-        parts = {
+        return {
             "You see": self.seen,
             "You face": [self.faced] if self.faced else [],
             "You have": held,
             "You feel": [feeling for name, feeling in _FEELINGS.items() if inventory[name] < _FULL],
         }
-        return " ".join(f"{start} {', '.join(words)}." for start, words in parts.items() if words)
 
     def features(self) -> Array:
         """For each kind of thing, whether and which way the nearest is, whether it is faced, and

@@ -20,7 +20,8 @@ class GoalReward(gymnasium.Wrapper[Any, Any, Any, Any]):
 
     `env` has discrete actions, `action_names` and `caption()`. It may also have
     `sensible_actions()` for the oracle, `examples` for a language model (captions, each with its
-    goals), and `info["succeeded"]`. The options are ellm's own, from `goals` to `cache`.
+    goals), `facts()` with `fact_examples` likewise, and `info["succeeded"]`. The options are ellm's
+    own, from `goals` to `cache`.
     """
 
     def __init__(self, env: Env, **options: Any) -> None:
@@ -50,7 +51,8 @@ class GoalReward(gymnasium.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         own = self.env.get_wrapper_attr
         sensible = own("sensible_actions")() if self._options.goals == "oracle" else ()
-        scene = Scene(own("caption")(), sensible)
+        by_fact = (self._options.goals, self._options.ask_about) == ("language_model", "facts")
+        scene = Scene(list(own("facts")()) if by_fact else [own("caption")()], sensible)
         observation, _, terminated, truncated, info = self.env.step(action)
         name, reward = self._names[int(action)], 0.0
         counts = info.get("succeeded", True) or not self._options.require_success

@@ -139,11 +139,20 @@ def test_a_served_model_that_fails_stops_the_run_with_a_checkpoint(train, cache,
         train("ellm", "random", 1, env__model_url="http://me:secret@127.0.0.1/v1")
 
 
+def test_ellm_asks_about_each_fact_once(train, chat_server, tmp_path):
+    keys = {"env__goals": "language_model", "env__model_url": chat_server.url}
+    train("ellm", "random", 600, env__cache=tmp_path, env__require_success=False, **keys)
+    asked = [body["messages"][-1]["content"] for *_, body in chat_server.asked]
+    assert "You see grass." in asked
+    assert len(asked) == len(set(asked)) < 30
+    assert not any("," in each for each in asked)
+
+
 @pytest.fixture
 def goals(chat_server):
     options = GoalOptions(model="any", model_url=chat_server.url)
     generate = LanguageModelGoals(options, ["boil water"], {}, Cache(Path()))
-    return lambda caption="A room.": generate(Scene(caption, ()), None)
+    return lambda caption="A room.": generate(Scene([caption], ()), None)
 
 
 def test_a_reasoning_model_gets_no_field_that_it_refuses_and_room_to_think(goals, chat_server):
