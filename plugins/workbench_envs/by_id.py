@@ -25,6 +25,9 @@ class GymnasiumOptions(workbench.Options):
         ge=1,
         description="Time limit, in steps, at which episodes are truncated; unset, the id's own.",
     )
+    vectorize: bool = Field(
+        False, description="Train on the id's own vector environment (its vector_entry_point)."
+    )
 
     @model_validator(mode="after")
     def _has_one_time_limit(self) -> Self:
@@ -48,6 +51,8 @@ class GymnasiumId(workbench.Environment):
         super().__init__(options, context)
         # A worker gets the spec and not the id, so it need not know how the id was registered.
         self._spec = _find_spec(context)
+        if options.vectorize and not self._spec.vector_entry_point:
+            raise UserError(f"{self._spec.id} has no vector environment, so unset env.vectorize.")
 
     @classmethod
     def resolve_name(cls, name: str) -> str:
@@ -63,6 +68,14 @@ class GymnasiumId(workbench.Environment):
         limit = kwargs.pop("max_episode_steps", None) or self.options.max_episode_steps
         checked = kwargs.pop("disable_env_checker", True) is False
         return make_by_spec(self._spec, kwargs, limit and int(limit), checked)
+
+    def make_vector(self, count: int) -> gymnasium.vector.VectorEnv[Any, Any, Any] | None:
+        if not self.options.vectorize:
+            return None
+        kwargs, limit = dict(self.options.kwargs), self.options.max_episode_steps
+        kwargs.pop("disable_env_checker", None)
+        kwargs |= {"max_episode_steps": limit} if limit else {}
+        return gymnasium.make_vec(self._spec, count, "vector_entry_point", **kwargs)
 
 
 def make_by_spec(

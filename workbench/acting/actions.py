@@ -99,7 +99,11 @@ class ActionCodec:
             if self.choices:
                 self._check_choices(array[:, : len(self.choices)])
             return array
-        for index in array.tolist():
+        # One by one only if they are few, or to find the wrong one.
+        is_sound = (
+            count > 8 and array.dtype.kind in "iu" and 0 <= array.min() <= array.max() < self.size
+        )
+        for index in () if is_sound else array.tolist():
             if index not in range(self.size):
                 raise RunError(
                     f"The agent chose the action {index!r}. The space {self.space} needs a whole "
@@ -143,13 +147,20 @@ class ActionCodec:
             return int(action) + self._first_index
         return _element_of(self.space, self.values(action))[0]
 
+    def decode_batch(self, actions: Array) -> Any:
+        """Checked actions as a vector environment takes them."""
+        if self._first_index is not None:
+            return (actions + self._first_index).astype(self.space.dtype, copy=False)
+        return _element_of(self.space, self.values(actions))[0]
+
 
 def _element_of(space: Space, values: Array) -> tuple[Any, Array]:
-    """An element of the space from the first of these values, and the values left over."""
+    """An element of the space from the first values on the last axis, and those left over."""
     if (shape := space.shape) is not None:
         size = math.prod(shape)
-        own = values[:size].reshape(shape).astype(space.dtype)
-        return int(own) if not shape and isinstance(space, gym.Discrete) else own, values[size:]
+        own = values[..., :size].reshape(values.shape[:-1] + shape).astype(space.dtype)
+        is_index = not own.ndim and isinstance(space, gym.Discrete)
+        return int(own) if is_index else own, values[..., size:]
     assert isinstance(space, gym.Dict | gym.Tuple)
     elements = []
     for child in space.values() if isinstance(space, gym.Dict) else space:

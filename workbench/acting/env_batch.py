@@ -2,16 +2,14 @@
 
 from typing import Any, Protocol
 
-import gymnasium
-import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from workbench.acting.observations import ObservationError
 from workbench.acting.outcome import Outcome
 from workbench.acting.spaces import Spaces
 from workbench.acting.stepper import EnvStepper
-from workbench.core.errors import RunError
+from workbench.acting.vector_stepper import VectorStepper
 from workbench.core.state import Array, State
+from workbench.interfaces.environment import VectorEnv
 
 
 class EnvBatch(Protocol):
@@ -57,64 +55,30 @@ class SingleEnv:
 
 
 class VectorEnvBatch:
-    """A Gymnasium VectorEnv with Box spaces as an `EnvBatch`, stepped as arrays."""
-
-    masks = None
+    """A Gymnasium VectorEnv as an `EnvBatch`, stepped as arrays."""
 
     def __init__(
-        self, env: gymnasium.vector.VectorEnv[Any, Any, Any], spaces: Spaces, limit: int
+        self, env: VectorEnv, spaces: Spaces, limit: int, reads_masks: bool = True
     ) -> None:
-        self._env, self._spaces, self._limit, self._count = env, spaces, limit, env.num_envs
-        self._autoreset = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        self._stepper, self._limit = VectorStepper(env, spaces, reads_masks), limit
+        self.masks: Array | None = None
 
     def reset(self, seed: int, options: State | None) -> Array:
-        self._running, self._terminated = np.ones(self._count, bool), np.zeros(self._count, bool)
-        self._lengths, self._totals = np.zeros(self._count, int), np.zeros(self._count)
-        self._terms: dict[str, Array] = {}
-        self._options, self._steps = options, 0
-        return self._encode(self._env.reset(seed=seed, options=options)[0])
+        self._stepper.reset(seed, options)
+        self._endings: dict[int, tuple[Outcome, bool]] = {}
+        self._options, self._steps, self.masks = options, 0, self._stepper.masks
+        return self._stepper.observations
 
     def step(self, actions: Array) -> tuple[Array, Any, bool]:
-        codec, running = self._spaces.actions, self._running
-        values = codec.values(actions).reshape(self._count, *codec.space.shape or ())
-        observations, paid, terminated, truncated, info = self._env.step(
-            values.astype(codec.space.dtype)
-        )
-        rewards, ended = np.where(running, paid, 0.0), terminated | truncated
-        if np.count_nonzero(np.isfinite(rewards)) < self._count:
-            raise RunError("The environment gave a reward that is NaN or infinite.")
-        if self._autoreset is AutoresetMode.SAME_STEP and ended.any():
-            observations = np.array(observations)
-            observations[ended] = np.stack(info["final_obs"][ended])
-            self._add_terms(info["final_info"], running & ended)
-            self._add_terms(info, running & ~ended)
-        else:
-            self._add_terms(info, running)
-        encoded = self._encode(observations)
-        self._steps += 1
-        self._lengths += running
-        self._totals += rewards
-        self._terminated |= running & terminated
-        self._running = running & ~ended
-        if self._autoreset is AutoresetMode.DISABLED and ended.any():
-            self._env.reset(options={**(self._options or {}), "reset_mask": ended})
-        return encoded, rewards, self._steps >= self._limit or not self._running.any()
+        step = self._stepper.step(actions)
+        for row, outcome in step.outcomes.items():
+            self._endings.setdefault(row, (outcome, bool(step.terminated[row])))
+        if step.outcomes and self._stepper.autoreset is AutoresetMode.DISABLED:
+            self._stepper.restart(step.ended, self._options)
+        self._steps, self.masks = self._steps + 1, step.masks
+        done = self._steps >= self._limit or len(self._endings) == self._stepper.count
+        return step.observations, step.rewards, done
 
     def endings(self) -> list[tuple[Outcome, bool]]:
-        outcomes = list(map(Outcome, self._lengths.tolist(), self._totals.tolist()))
-        for index, outcome in enumerate(outcomes):
-            outcome.add_terms({name: sums[index] for name, sums in self._terms.items()})
-        return list(zip(outcomes, self._terminated.tolist(), strict=True))
-
-    def _add_terms(self, info: dict[str, Any], counted: Array) -> None:
-        terms = info.get("reward_terms", {})
-        for name, values in terms.items():
-            # Gymnasium adds a mask "_name" beside each array.
-            if not (name.startswith("_") and name[1:] in terms):
-                self._terms[name] = self._terms.get(name, 0.0) + np.where(counted, values, 0.0)
-
-    def _encode(self, observations: Array) -> Array:
-        try:
-            return self._spaces.observations.encode_batch(observations, self._count)
-        except ObservationError as error:
-            raise RunError(f"The vector environment gave {error}.") from None
+        rows = range(self._stepper.count)
+        return [self._endings.get(row) or (self._stepper.outcome(row), False) for row in rows]

@@ -47,6 +47,25 @@ def encode_mask(codec: ActionCodec, reported: Any) -> Array:
     return mask
 
 
+def encode_masks(codec: ActionCodec, reported: Any, given: Array, unused: Array) -> Array:
+    """Bool (N, mask_size), from a vector environment's. A row that is not `given` allows all.
+
+    So does one that is `unused` and allows nothing, as after an episode's end.
+    """
+    masks = np.ones((len(given), codec.mask_size), bool)
+    if not isinstance(reported, list | tuple | np.ndarray) or len(reported) != len(given):
+        raise MaskError(f"the action masks {reported!r:.80}, not one for each environment")
+    if getattr(reported, "shape", None) == masks.shape and np.isin(reported, (0, 1)).all():
+        masks[given] = np.asarray(reported)[given]
+    elif given.any():
+        masks[given] = [encode_mask(codec, reported[row]) for row in np.flatnonzero(given)]
+    starts = [0] if codec.discrete else codec.mask_starts
+    empty: Array = ~np.asarray(np.logical_or.reduceat(masks, starts, axis=1).all(1))
+    if (empty & ~unused).any():
+        raise MaskError("an action mask that allows no action, in an episode that has not ended")
+    return masks | empty[:, None]
+
+
 def leaves_an_action(codec: ActionCodec, mask: Array) -> bool:
     if codec.discrete:
         return bool(np.count_nonzero(mask))

@@ -47,6 +47,9 @@ class NormalisedActor:
         return replace(trajectory, observations=self.prepare(trajectory.observations))
 
     def prepare_batch(self, batch: Batch, scale: RewardNormaliser) -> Batch:
+        rescales = self.normaliser or self.scaler.shifts or self.scaler.scales or scale.enabled
+        if not rescales and batch.observations.dtype == np.float32:
+            return batch
         return replace(
             batch,
             observations=self.prepare(batch.observations),

@@ -1,6 +1,7 @@
 """Scaling observations and rewards: by declared bounds, and by running statistics."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class Moments:
         variance = (1 - share) * (self.variance + share * gap**2) + share * other.variance
         return Moments(count, np.asarray(self.mean + share * gap), np.asarray(variance))
 
-    @property
+    @cached_property
     def std(self) -> Array:
         # What has never varied is left at its own scale, not blown up.
         return np.where(self.variance < _EPSILON**2, 1.0, np.sqrt(self.variance + _EPSILON))
@@ -88,12 +89,12 @@ class RewardNormaliser:
     """Divides rewards by the standard deviation of the discounted return, if `enabled`."""
 
     def __init__(self, enabled: bool, gamma: float, envs: int) -> None:
-        self._enabled, self._gamma = enabled, gamma
+        self.enabled, self._gamma = enabled, gamma
         self._returns = np.zeros(envs)
         self._moments = Moments.none(())
 
     def observe(self, env: int, rewards: Array | list[float], ended: bool) -> None:
-        if not self._enabled:
+        if not self.enabled:
             return
         returns = np.empty(len(rewards))
         for index, reward in enumerate(rewards):
@@ -102,10 +103,19 @@ class RewardNormaliser:
         if ended:
             self._returns[env] = 0
 
+    def observe_batch(self, rewards: Array, kept: Array, ended: Array) -> None:
+        """One step of every environment, of which only those `kept` count."""
+        if not self.enabled:
+            return
+        self._returns = np.where(kept, self._gamma * self._returns + rewards, 0)
+        if kept.any():
+            self._moments += Moments.of(self._returns[kept])
+        self._returns[ended] = 0
+
     def __call__(self, rewards: Array) -> Array:
-        if not self._enabled:
+        if not self.enabled:
             return rewards
-        return np.clip(rewards / float(self._moments.std), -CLIP, CLIP)
+        return np.minimum(np.maximum(rewards / float(self._moments.std), -CLIP), CLIP)
 
     def state(self) -> State:
         return {"returns": self._returns, "moments": self._moments.state()}

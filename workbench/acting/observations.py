@@ -45,9 +45,13 @@ class ObservationCodec:
             [part.encode(value).ravel() for part, value in pairs], dtype=self.dtype
         )
 
-    def encode_batch(self, observations: Array, count: int) -> Array:
-        """For a Box: a checked copy of `count` observations, of shape (count, *shape)."""
-        return self._parts[0].encode(observations, (count,)).reshape(count, *self.shape)
+    def encode_batch(self, observations: Any, count: int) -> Array:
+        """A checked copy of a vector environment's observations, of shape (count, *shape)."""
+        if not self._is_nested:
+            return self._parts[0].encode(observations, (count,)).reshape(count, *self.shape)
+        pairs = zip(self._parts, _values_of(self.space, observations), strict=True)
+        parts = [part.encode(value, (count,)).reshape(count, -1) for part, value in pairs]
+        return np.concatenate(parts, 1, dtype=self.dtype)
 
     def bounds(self) -> tuple[Array, Array]:
         """The values to map to 0 and to 1, float32 of this `shape`.
@@ -98,8 +102,9 @@ class _Part:
             self._require(array == np.floor(array), array)
         if self._one_hot_starts is None:
             return array.astype(np.uint8)
-        one_hot = np.zeros(self._size, np.uint8)
-        one_hot[self._one_hot_starts + array.ravel().astype(np.int64)] = 1
+        one_hot = np.zeros((*batch_shape, self._size), np.uint8)
+        places = self._one_hot_starts + array.reshape(*batch_shape, -1).astype(np.int64)
+        one_hot[(np.arange(len(places))[:, None], places) if batch_shape else places] = 1
         return one_hot
 
     def _require(self, fits: Array, array: Array) -> None:

@@ -40,17 +40,19 @@ class ResumableStepper(EnvStepper):
         self._replays = not (self._state_is_whole or (builder and builder.factory.exclusive))
         self._shares_seeds = self._replays and not self.has_state and hasattr(env.unwrapped, "ale")
         self._seed, self._episode_ended = 0, False
+        self._task: Any = None
         self._actions, self._steps = bytearray(), 0  # since the last seed
         self._state_before_reset: State | None = None
 
-    def start_episode(self, seed: int, limit: float) -> Situation:
+    def start_episode(self, seed: int, limit: float, task: Any = None) -> Situation:
+        self._task, options = copy.deepcopy(task), None if task is None else {"task": task}
         if self._shares_seeds and self._episode_ended and self._steps < ATARI_STEPS_PER_SEED:
             self._episode_ended = False
-            return Situation(self.reset(None, None, limit), self.mask)
+            return Situation(self.reset(None, options, limit), self.mask)
         if self.has_state and self._replays and self.was_reset:
             self._state_before_reset = copy.deepcopy(self._unwrapped.get_state())
         self._seed, self._episode_ended, self._actions, self._steps = seed, False, bytearray(), 0
-        return Situation(self.reset(seed, None, limit), self.mask)
+        return Situation(self.reset(seed, options, limit), self.mask)
 
     def step(self, action: Array) -> Step:
         step = super().step(action)
@@ -66,7 +68,7 @@ class ResumableStepper(EnvStepper):
         actions = np.frombuffer(bytes(self._actions), codec.dtype).reshape(-1, *codec.shape)
         is_complete = self._steps <= MAX_REPLAYED_STEPS
         state: State = {"seed": self._seed, "actions": actions if is_complete else None}
-        state["outcome"] = vars(self._outcome)
+        state |= {"outcome": vars(self._outcome), "task": self._task}
         if self.has_state:
             state |= self._own_state()
             state["env_before_reset"] = self._state_before_reset
@@ -114,8 +116,8 @@ class ResumableStepper(EnvStepper):
         return state
 
     def _load_own_state(self, state: State, limit: float) -> None:
-        self._seed = state["seed"]
-        self.reset(self._seed, None, limit)
+        self._seed, self._task = state["seed"], state.get("task")
+        self.reset(self._seed, None if self._task is None else {"task": self._task}, limit)
         self._unwrapped.set_state(state["env"])
         # A generator that was given its state looks like one that has no seed.
         self._unseeded_before = None
@@ -128,7 +130,7 @@ class ResumableStepper(EnvStepper):
             return None
         if self.has_state and state.get("env_before_reset") is not None:
             self._load_own_state({"seed": state["seed"], "env": state["env_before_reset"]}, limit)
-        observation = self.start_episode(state["seed"], limit).observation
+        observation = self.start_episode(state["seed"], limit, state.get("task")).observation
         for action in state["actions"]:
             if self._episode_ended:
                 if not self._shares_seeds:

@@ -18,7 +18,7 @@ from workbench.acting.spaces import Spaces
 from workbench.acting.stepper import EnvStepper
 from workbench.acting.trajectories import Episode
 from workbench.core.state import State
-from workbench.interfaces.environment import Score
+from workbench.interfaces.environment import Score, VectorEnv
 
 
 class EpisodeRunner:
@@ -100,9 +100,23 @@ class EpisodeRunner:
         if vector is None:
             return self.episodes(actor, seeds, False, task)
         try:
-            return record(VectorEnvBatch(vector, spaces, self._limit), actor, seeds[0], False, task)
+            return self.in_lockstep(vector, actor, seeds[0], False, task)
         finally:
             close_with_warning(vector.close)
+
+    def in_lockstep(
+        self,
+        vector: VectorEnv,
+        actor: NormalisedActor,
+        seed: int,
+        deterministic: bool,
+        task: Any = None,
+    ) -> list[Episode]:
+        """An episode in each of a vector's environments."""
+        envs = VectorEnvBatch(
+            vector, self.spaces, self._limit, self.env_builder.config.action_masks
+        )
+        return record(envs, actor, seed, deterministic, task)
 
     def close(self) -> None:
         if self._stepper and not self._borrows:

@@ -43,6 +43,7 @@ class Spaces:
                 )
         self.observations = ObservationCodec(observation)
         self.actions = ActionCodec(action, action_limit, max_joint_actions)
+        self.max_joint_actions = max_joint_actions
         self._limits = {"action_limit": action_limit, "max_joint_actions": max_joint_actions}
 
     @classmethod

@@ -53,7 +53,7 @@ class EnvStepper:
     ) -> None:
         self.env, self.spaces = env, spaces
         self._reads_masks = builder.config.action_masks if builder else reads_masks
-        self._has_mask_method = self._reads_masks and env.has_wrapper_attr("action_masks")
+        self.has_mask_method = self._reads_masks and env.has_wrapper_attr("action_masks")
         self.mask: Array | None = None  # of the latest observation
         self.goals = Goals.of(env)
         # Whether it offers get_state and set_state.
@@ -137,7 +137,7 @@ class EnvStepper:
     def _note_mask(self, info: Mapping[str, Any], ended: bool) -> None:
         self.mask, codec = None, self.spaces.actions
         reported = info.get("action_mask") if self._reads_masks else None
-        if reported is None and self._has_mask_method:
+        if reported is None and self.has_mask_method:
             # Asked for anew, since some environments keep it as a plain attribute.
             own = self.env.get_wrapper_attr("action_masks")
             reported = own() if callable(own) else own

@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 import gymnasium
 from pydantic import Field
 
-from workbench.config.script_components import call_maker
+from workbench.config.user_env import FromMaker
 from workbench.core.errors import UserError, did_you_mean
 from workbench.core.options import Count, Options
 from workbench.core.paths import user_path
@@ -77,7 +77,7 @@ class FileOptions(Options):
     )
 
 
-class _FromFile(Environment):
+class _FromFile(FromMaker):
     """Each file has a subclass. That pickles with the file's text, so workers need no copy."""
 
     Options = FileOptions
@@ -96,10 +96,19 @@ class _FromFile(Environment):
         if context.assets and context.assets != self._assets:
             _log.warning("Warning: %s has changed since this run was saved.", self.file.path)
 
+    def maker(self) -> Any:
+        return self.file.maker(self._source)
+
     def make(self, purpose: Purpose, render_mode: str | None = None) -> Env:
-        env = call_maker(self.file.maker(self._source), render_mode, self.options.kwargs)
-        limit = self.options.max_episode_steps
+        env, limit = super().make(purpose, render_mode), self.options.max_episode_steps
+        if limit and self._makes_vectors:
+            raise UserError(
+                "A vector environment keeps its own time limit: unset env.max_episode_steps."
+            )
         return gymnasium.wrappers.TimeLimit(env, limit) if limit else env
+
+    def _kwargs(self) -> dict[str, Any]:
+        return dict(self.options.kwargs)
 
     def assets(self) -> State:
         return self._assets

@@ -15,6 +15,7 @@ IMPLIED_BY_ABSENCE = {
     "max_joint_actions": MAX_JOINT_ACTIONS,
     "detect_images": False,
     "hindsight": 0.0,
+    "batched": False,
 }
 
 
@@ -76,6 +77,28 @@ class Checkpoints(Options):
         return value if isinstance(value, list) else split_counts(str(value))
 
 
+class CurriculumOptions(Options):
+    """How an off- or on-policy agent's tasks are chosen."""
+
+    method: Literal["plr", "accel"] | None = Field(
+        None,
+        description="Curriculum over the environment's tasks: robust prioritised level replay, or "
+        "ACCEL, which also edits them; unset, none.",
+    )
+    size: Count = Field(
+        400, ge=2, le=1_000_000, description="Buffer size K. Learning starts when it is half full."
+    )
+    replay: float = Field(
+        0.8, gt=0, lt=1, description="Replay probability p: replays' share of the episodes drawn."
+    )
+    temperature: float = Field(0.3, gt=0, description="Temperature T of the rank prioritisation.")
+    staleness: float = Field(0.3, ge=0, le=1, description="Staleness coefficient c.")
+    trials: Count = Field(
+        4, ge=2, le=64, description="Episodes, with no update, that give a new task its score."
+    )
+    edits: Count = Field(5, ge=1, le=1000, description="With accel: edits that make a new task.")
+
+
 class Origin(Options):
     """The checkpoint at which a fork began."""
 
@@ -120,10 +143,15 @@ class Config(Options):
         1,
         ge=1,
         le=4096,
-        description="Number of parallel environments, for off- and on-policy agents.",
+        description="Number of parallel environments: for off- and on-policy agents, and for "
+        "evolution if they are batched.",
+    )
+    batched: bool = Field(
+        True, description="Step num_envs environments as arrays, if they have a vector form."
     )
     vector: Literal["inline", "subprocess"] = Field(
-        "inline", description="Vectorisation: all in this process, or a subprocess each."
+        "inline",
+        description="Where unbatched environments run: in this process, or a subprocess each.",
     )
     wrappers: list[Wrapper] = Field([], description="Gymnasium wrappers, the innermost first.")
     frame_stack: Count = Field(
@@ -190,6 +218,7 @@ class Config(Options):
     )
 
     normalize: Normalize = Normalize()
+    curriculum: CurriculumOptions = CurriculumOptions()
     eval: Evaluation = Evaluation()
     checkpoint: Checkpoints = Checkpoints()
 

@@ -2,23 +2,26 @@
 
 import copy
 import inspect
+import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, TypeAlias
 
 import gymnasium
 
 from workbench.config.settings import Settings
+from workbench.config.user_env import FromMaker
 from workbench.core.errors import UserError
 from workbench.discovery.registry import Component, Registry, installed
 from workbench.interfaces.agent import Agent
-from workbench.interfaces.environment import Env, Environment, Purpose
-from workbench.interfaces.logger import Logger
+from workbench.interfaces.environment import Env, Environment, VectorEnv
+from workbench.interfaces.logger import Event, Logger
 
-EnvChoice: TypeAlias = str | type[Environment] | Callable[[], Env] | Env
+EnvChoice: TypeAlias = str | type[Environment] | Callable[..., Env | VectorEnv] | Env | VectorEnv
 AgentChoice: TypeAlias = str | type[Agent]
-LoggerChoice: TypeAlias = str | type[Logger]
+LoggerChoice: TypeAlias = str | type[Logger] | Callable[..., object]
 # For each extension point, objects by name: {"olgen.terms": {"coins": count_coins}}.
 Extensions: TypeAlias = Mapping[str, Mapping[str, Any]]
+_INSTANCES = (gymnasium.Env, gymnasium.vector.VectorEnv)
 
 
 def register_from_script(
@@ -37,50 +40,58 @@ def register_from_script(
     def named(kind: str, choice: Any) -> str:
         if isinstance(choice, str):
             return choice
-        owner = type(choice.unwrapped) if isinstance(choice, gymnasium.Env) else choice
+        owner = type(choice.unwrapped) if isinstance(choice, _INSTANCES) else choice
         name = f"script:{getattr(owner, '__name__', type(owner).__name__)}"
         target = _as_factory(choice) if kind == "envs" else choice
+        if kind == "loggers" and callable(choice) and not inspect.isclass(choice):
+            target, base, taken = _as_logger(choice), name, {each.name for each in components}
+            names = (f"{base}-{number}" if number > 1 else base for number in itertools.count(1))
+            name = next(each for each in names if each not in taken)
         components.append(Component(kind, name, target, "the script"))
         return name
 
     settings: Settings = {}
     if env is not None:
         settings["env"] = {"name": named("envs", env)}
+    if isinstance(env, gymnasium.vector.VectorEnv):
+        settings["num_envs"] = env.num_envs
     if agent is not None:
         settings["agent"] = {"name": named("agents", agent)}
-    if loggers := [loggers] if isinstance(loggers, str) else list(loggers):
+    if loggers := [loggers] if isinstance(loggers, str) or callable(loggers) else list(loggers):
         settings["loggers"] = {named("loggers", logger): {} for logger in loggers}
     return settings, installed().including(components)
 
 
-class _FromScript(Environment):
+class _FromScript(FromMaker):
     """A factory around a script's Gymnasium environment, class or function."""
 
     source: ClassVar[list[Any]]  # in a list, so that a function is not taken for a method
 
-    def make(self, purpose: Purpose, render_mode: str | None = None) -> Env:
+    def maker(self) -> Callable[..., Any]:
         (source,) = self.source
-        if isinstance(source, gymnasium.Env):
-            return copy.deepcopy(source)
-        return call_maker(source, render_mode, {})
-
-
-def call_maker(maker: Callable[..., Any], render_mode: str | None, kwargs: Settings) -> Env:
-    """The environment that a user's class or function makes."""
-    if render_mode and "render_mode" in inspect.signature(maker).parameters:
-        kwargs = kwargs | {"render_mode": render_mode}
-    env = maker(**kwargs)
-    if not isinstance(env, gymnasium.Env):
-        raise UserError(f"env must make a gymnasium.Env, and it made {env!r}.")
-    return env
+        return (lambda: copy.deepcopy(source)) if isinstance(source, _INSTANCES) else source
 
 
 def _as_factory(env: Any) -> type[Environment]:
     if inspect.isclass(env) and issubclass(env, Environment):
         return env
-    if not (callable(env) or isinstance(env, gymnasium.Env)):
+    if not (callable(env) or isinstance(env, _INSTANCES)):
         raise UserError(
-            "env must be a name, a workbench.Environment class, a gymnasium.Env, "
+            "env must be a name, a workbench.Environment class, a gymnasium.Env or VectorEnv, "
             f"or a function that makes one, not {env!r}."
         )
     return type("FromScript", (_FromScript,), {"source": [env]})
+
+
+def _as_logger(function: Callable[..., object]) -> type[Logger]:
+    """It is called with each event, and with the run too if it needs a second argument."""
+    parameters = inspect.signature(function).parameters.values()
+    needed = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
+    if needed > 2 or not parameters:
+        raise UserError(f"A callback takes (event) or (event, run), unlike {function!r}.")
+
+    class Callback(Logger):
+        def handle(self, event: Event) -> None:
+            function(*(event, self.run)[: max(1, needed)])
+
+    return Callback

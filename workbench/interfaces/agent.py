@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -125,6 +125,14 @@ class Actor(ABC):
     @abstractmethod
     def load_state(self, state: State) -> None:
         """Take what `state` gave."""
+
+    @classmethod
+    def vectorised(cls, actors: Sequence[Self]) -> Callable[..., Array] | None:
+        """Optionally, one function in place of many candidates' deterministic `act`.
+
+        It takes a row of observations for each actor, and `masks` if they are `MaskedActor`s.
+        """
+        return None
 
     def to_torch(self) -> "torch.nn.Module":
         """A module that gives the deterministic actions, for `workbench export`."""

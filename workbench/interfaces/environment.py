@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Purpose: TypeAlias = Literal["train", "eval"]
 Env: TypeAlias = gymnasium.Env[Any, Any]
+VectorEnv: TypeAlias = gymnasium.vector.VectorEnv[Any, Any, Any]
 
 
 @dataclass(frozen=True)
@@ -107,11 +108,19 @@ class Environment(ABC):
         return ()
 
     def sample_task(self, rng: np.random.Generator) -> Any:
-        """A task for a meta agent. It reaches the environment as `reset(options={"task": ...})`."""
+        """A task for a meta agent or a curriculum. It arrives as `reset(options={"task": ...})`."""
         return None
 
-    def make_vector(self, count: int) -> gymnasium.vector.VectorEnv[Any, Any, Any] | None:
-        """Optionally, `count` environments stepped as one batch, for a meta agent's episodes."""
+    def mutate_task(self, task: Any, rng: np.random.Generator) -> Any:
+        """Optionally, a slightly edited task, for the `accel` curriculum."""
+        return None
+
+    def make_vector(self, count: int) -> VectorEnv | None:
+        """Optionally, `count` training environments that are stepped as one batch.
+
+        Declare `metadata["autoreset_mode"]`, or only meta agents use it. Like a single environment,
+        it can offer `get_state` and `set_state`, and `action_masks`.
+        """
         return None
 
     def assets(self) -> State:

@@ -1,9 +1,12 @@
 """Loops: how experience reaches each kind of agent."""
 
+from workbench.acting.batching import open_vector
+from workbench.acting.failures import close_with_warning
 from workbench.core.errors import UserError
 from workbench.interfaces.agent import EvolutionAgent, MetaAgent, OffPolicyAgent, OnPolicyAgent
 from workbench.interfaces.hybrid import HybridAgent
 from workbench.loops.base import Loop, LoopContext
+from workbench.loops.batched import BatchedOffPolicyLoop, BatchedOnPolicyLoop
 from workbench.loops.evolution import EvolutionLoop
 from workbench.loops.function import FunctionLoop, Objective
 from workbench.loops.hybrid import HybridLoop
@@ -11,6 +14,7 @@ from workbench.loops.meta import MetaLoop
 from workbench.loops.off_policy import OffPolicyLoop
 from workbench.loops.on_policy import OnPolicyLoop
 from workbench.loops.probation import ProbationLoop
+from workbench.loops.vector_collector import VectorCollector
 
 
 def make_loop(context: LoopContext) -> Loop:
@@ -27,11 +31,11 @@ def make_loop(context: LoopContext) -> Loop:
 
 def _loop_for_agent(context: LoopContext) -> Loop:
     factory = context.runner.env_builder.factory
+    if isinstance(context.agent, OffPolicyAgent | OnPolicyAgent):
+        return _stepping_loop(context, context.agent)
+    if context.config.curriculum.method:
+        raise UserError("A curriculum needs an off- or on-policy agent, such as sac, dqn or ppo.")
     match context.agent:
-        case OffPolicyAgent():
-            return OffPolicyLoop(context, context.agent)
-        case OnPolicyAgent():
-            return OnPolicyLoop(context, context.agent)
         case EvolutionAgent() if isinstance(factory, Objective):
             return FunctionLoop(context, context.agent, factory)
         case EvolutionAgent():
@@ -44,3 +48,18 @@ def _loop_for_agent(context: LoopContext) -> Loop:
         f"{type(context.agent).__name__} must subclass OffPolicyAgent, OnPolicyAgent, "
         "EvolutionAgent, HybridAgent or MetaAgent."
     )
+
+
+def _stepping_loop(context: LoopContext, agent: OffPolicyAgent | OnPolicyAgent) -> Loop:
+    if (vector := open_vector(context.runner)) is None:
+        if isinstance(agent, OffPolicyAgent):
+            return OffPolicyLoop(context, agent)
+        return OnPolicyLoop(context, agent)
+    try:
+        collector = VectorCollector(context, vector)
+        if isinstance(agent, OffPolicyAgent):
+            return BatchedOffPolicyLoop(context, agent, lambda _: collector)
+        return BatchedOnPolicyLoop(context, agent, collector)
+    except Exception:
+        close_with_warning(vector.close)
+        raise

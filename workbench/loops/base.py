@@ -11,6 +11,7 @@ from workbench.config.schema import Config
 from workbench.core.random_streams import random_stream
 from workbench.core.state import Array, State
 from workbench.interfaces.agent import Agent, OnPolicyAgent, ReplayOptions
+from workbench.loops.curriculum import Curriculum
 from workbench.loops.stats import RunStats
 from workbench.replay.buffer import ReplayBuffer
 from workbench.replay.hindsight import Hindsight
@@ -74,6 +75,16 @@ class Loop(ABC):
 
     def close(self) -> None:
         return
+
+
+def make_curriculum(context: LoopContext) -> Curriculum | None:
+    config, factory = context.config, context.runner.env_builder.factory
+    if not config.curriculum.method:
+        return None
+    rng = random_stream(config.seed, "curriculum")
+    curriculum = Curriculum(config.curriculum, factory, rng, config.num_envs)
+    context.stats.gauges.append(curriculum.metrics)
+    return curriculum
 
 
 def make_replay(context: LoopContext, options: ReplayOptions) -> ReplayBuffer:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
+from workbench.acting.outcome import Outcome
 from workbench.acting.resumable import ResumableStepper
 from workbench.acting.stepper import Step
 from workbench.acting.trajectories import Situation, TrajectoryBuilder, stacked
@@ -14,13 +15,20 @@ from workbench.core.errors import EnvironmentLostError, RunError
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.core.state import Array, State
 from workbench.interfaces.agent import Trajectory
-from workbench.loops.base import LoopContext
+from workbench.loops.base import LoopContext, make_curriculum
 from workbench.workers.process import InlineWorker, Worker, WorkerLostError
 
 # From a batch of situations to checked actions, and the next memory.
 Chooser: TypeAlias = Callable[[Situation], tuple[Array, Array | None]]
 
 _log = logging.getLogger("workbench")
+
+
+def warn_not_restored() -> None:
+    _log.warning(
+        "Warning: the environment could not be put back in the middle of its episode, so that "
+        "episode is truncated. The run goes on, but not to the same bits."
+    )
 
 
 class Transition(NamedTuple):
@@ -36,13 +44,16 @@ class Collector:
     """Steps the training environments, and keeps their `trajectories` if asked to.
 
     An environment is reset only when its next step is wanted, so it is free in between. Episodes
-    `must_end` if the loop needs whole ones, as for late rewards.
+    `must_end` if the loop needs whole ones, as for late rewards. The episodes in which a curriculum
+    tries a new task are counted and reported here, and give no transitions.
     """
 
     def __init__(self, context: LoopContext, keep_trajectories: bool, must_end: bool) -> None:
         config, runner, builder = context.config, context.runner, context.runner.env_builder
         self._stats, self._keep_trajectories = context.stats, keep_trajectories
-        self._actor = context.actor
+        self._actor, self._score = context.actor, runner.score
+        self._curriculum = make_curriculum(context)
+        must_end |= bool(self._curriculum)
         self.envs = range(config.num_envs)
         self.trajectories: dict[int, TrajectoryBuilder] = {}
         self._situations: dict[int, Situation] = {}  # of those that are in an episode
@@ -75,8 +86,9 @@ class Collector:
         # Indexed, because iterating over a small array costs more than the rest of this loop.
         for index, env in enumerate(envs):
             workers[env].send(ResumableStepper.step, actions[index])
-        transitions = []
-        for index, step in enumerate(self._receive(envs)):
+        transitions, steps = [], self._receive(envs)
+        self._stats.steps += len(envs)
+        for index, step in enumerate(steps):
             env, action = envs[index], actions[index]
             before = current.pop(env)
             after = Situation(
@@ -84,17 +96,31 @@ class Collector:
             )
             if not step.outcome:
                 current[env] = after
+            if self._curriculum and not self._tell_curriculum(env, step.outcome):
+                continue
             if self._keep_trajectories:
                 if env not in self.trajectories:
                     self.trajectories[env] = TrajectoryBuilder([before])
                 self.trajectories[env].add(action, step.reward, after)
             transitions.append(Transition(env, before, action, step))
-        self._stats.steps += len(envs)
         return transitions
+
+    def _tell_curriculum(self, env: int, outcome: Outcome | None) -> bool:
+        """Returns whether this environment's steps are for learning."""
+        assert self._curriculum
+        trains = bool(self._curriculum.trains[env])
+        if outcome:
+            # The next task depends on the result, so late rewards cannot wait in a queue.
+            scored = outcome if outcome.job is None else outcome.scored(self._score(outcome.job))
+            self._curriculum.report(env, scored)
+            if not trains:
+                self._stats.record_episode(scored)
+        return trains
 
     def _start_episode(self, env: int) -> Situation:
         seed, memory = draw_seed(self._seeds), self._actor.first_memory(1)
-        first: Situation = self._call(env, ResumableStepper.start_episode, seed, self._limit)
+        task = self._curriculum.next_task(env) if self._curriculum else None
+        first: Situation = self._call(env, ResumableStepper.start_episode, seed, self._limit, task)
         return first if memory is None else first._replace(memory=memory[0])
 
     def take_trajectory(self, env: int, terminated: bool = False) -> Trajectory:
@@ -117,6 +143,7 @@ class Collector:
                     between_episodes[str(env)] = carried
         return {
             "seeds": self._seeds.bit_generator.state,
+            "curriculum": self._curriculum.state() if self._curriculum else None,
             "episodes": episodes,
             "between_episodes": between_episodes,
             "trails": {str(env): vars(each.build()) for env, each in self.trajectories.items()},
@@ -125,6 +152,8 @@ class Collector:
     def load_state(self, state: State) -> None:
         """Afterwards, an environment whose episode could not be restored is not `in_episode`."""
         self._seeds.bit_generator.state = state["seeds"]
+        if self._curriculum:
+            self._curriculum.load_state(state["curriculum"])
         self.trajectories = {
             int(key): TrajectoryBuilder.of(Trajectory(**each))
             for key, each in state["trails"].items()
@@ -140,10 +169,7 @@ class Collector:
                     observation, episode.get("mask"), episode.get("memory")
                 )
             else:
-                _log.warning(
-                    "Warning: the environment could not be put back in the middle of its episode, "
-                    "so that episode is truncated. The run goes on, but not to the same bits."
-                )
+                warn_not_restored()
 
     def close(self) -> None:
         for worker in self._own_workers:

@@ -6,14 +6,17 @@ from statistics import fmean
 
 import numpy as np
 
+from workbench.acting.batching import open_vector
+from workbench.acting.failures import close_with_warning
 from workbench.core.errors import EnvironmentLostError
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.core.state import Array
-from workbench.interfaces.agent import Candidate, EvolutionAgent
+from workbench.interfaces.agent import Candidate, EvolutionAgent, RecurrentActor
 from workbench.interfaces.quality_diversity import QualityDiversityAgent
 from workbench.loops.archiving import ArchiveKeeper
 from workbench.loops.base import Loop, LoopContext
 from workbench.loops.candidates import CandidatePlayer, Trial, generation
+from workbench.loops.lockstep import LockstepPlayer
 from workbench.loops.memory import check_fits, check_search_fits
 
 
@@ -38,7 +41,14 @@ class EvolutionLoop(Loop):
             self._keeper = ArchiveKeeper(agent, context.config.seed)
             self._measure_names = agent.archive.names
             context.stats.gauges.append(agent.archive.metrics)
-        self._player = CandidatePlayer(context.executor, self._measure_names)
+        self._player: CandidatePlayer | LockstepPlayer
+        # An elite is replayed alone, so its score must not depend on its row in a batch.
+        can_batch = not (self._keeper or isinstance(agent.actor, RecurrentActor))
+        if can_batch and (vector := open_vector(context.runner)):
+            close_with_warning(vector.close)
+            self._player = LockstepPlayer(context.executor, context.config.num_envs)
+        else:
+            self._player = CandidatePlayer(context.executor, self._measure_names)
 
     def advance(self) -> None:
         context, agent = self._context, self._agent

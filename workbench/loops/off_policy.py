@@ -2,6 +2,9 @@
 
 import copy
 import logging
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Generic, TypeVar
 
 from workbench.acting.normalisers import RewardNormaliser
 from workbench.acting.trajectories import Episode, Situation
@@ -17,14 +20,21 @@ from workbench.loops.base import Loop, LoopContext, make_replay
 from workbench.loops.collector import Collector, Transition
 from workbench.loops.memory import check_fits
 from workbench.loops.scoring import ScoringQueue
+from workbench.loops.vector_collector import VectorCollector
 
 _log = logging.getLogger("workbench")
 
 
-class OffPolicyLoop(Loop):
-    """With late rewards, episode k reaches replay when episode k + lag ends."""
+AnyCollector = TypeVar("AnyCollector", Collector, VectorCollector)
 
-    def __init__(self, context: LoopContext, agent: OffPolicyAgent) -> None:
+
+class ReplayLoop(Loop, Generic[AnyCollector]):
+    """Takes the updates that its transitions have earned. A subclass puts them into replay."""
+
+    def __init__(
+        self, context: LoopContext, agent: OffPolicyAgent, collector: Callable[[bool], AnyCollector]
+    ) -> None:
+        """`collector` is told whether replay takes only whole episodes."""
         config = context.config
         self._context, self._agent = context, agent
         self._options: OffPolicyOptions = agent.options
@@ -44,15 +54,16 @@ class OffPolicyLoop(Loop):
             config.normalize.rewards, self._options.gamma, config.num_envs
         )
         self._queue = ScoringQueue(context)
-        self._collector = Collector(context, self._by_episode, must_end=self._by_episode)
+        self._collector: AnyCollector = collector(self._by_episode)
+
+    @abstractmethod
+    def _collect(self) -> None: ...
+
+    @abstractmethod
+    def _forget_cut_episodes(self) -> None: ...
 
     def advance(self) -> None:
-        for transition in self._collector.step(self._collector.envs, self._choose):
-            if not self._by_episode:
-                self._store(transition)
-            elif outcome := transition.step.outcome:
-                env, terminated = transition.env, transition.step.terminated
-                self._finish(Episode(self._collector.take_trajectory(env, terminated), outcome))
+        self._collect()
         due = self._earned_updates(self._replay.transitions) + self._update_offset
         for _ in range(due - self._context.stats.updates):
             self._update()
@@ -98,27 +109,6 @@ class OffPolicyLoop(Loop):
             return actor.checked(actions, batch), memory
         return context.explore(batch)
 
-    def _store(self, transition: Transition) -> None:
-        env, situation, action, step = transition
-        self._replay.add(env, situation, action, step)
-        self._scale.observe(env, [step.reward], step.outcome is not None)
-        if step.outcome:
-            self._replay.end_episode(env)
-            self._context.stats.record_episode(step.outcome)
-
-    def _finish(self, episode: Episode) -> None:
-        if not self._late:
-            self._store_episode(episode.trajectory)
-            self._context.stats.record_episode(episode.outcome)
-            return
-        self._queue.add(episode)
-        while len(self._queue) > self._context.config.lag:
-            self._store_episode(self._queue.take())
-
-    def _store_episode(self, trajectory: Trajectory) -> None:
-        self._replay.add_episode(trajectory)
-        self._scale.observe(0, trajectory.rewards, ended=True)
-
     def _update(self) -> None:
         progress = self._context.progress
         rows, batch = self._replay.sample(progress)
@@ -137,12 +127,6 @@ class OffPolicyLoop(Loop):
     def end_episodes(self) -> None:
         self._collector.end_episodes()
         self._forget_cut_episodes()
-
-    def _forget_cut_episodes(self) -> None:
-        for env in self._collector.envs:
-            if not self._collector.in_episode(env):
-                self._replay.end_episode(env)
-                self._collector.trajectories.pop(env, None)
 
     def report_pending(self) -> None:
         self._queue.report_all()
@@ -168,3 +152,45 @@ class OffPolicyLoop(Loop):
 
     def close(self) -> None:
         self._collector.close()
+
+
+class OffPolicyLoop(ReplayLoop[Collector]):
+    """With late rewards, episode k reaches replay when episode k + lag ends."""
+
+    def __init__(self, context: LoopContext, agent: OffPolicyAgent) -> None:
+        super().__init__(context, agent, lambda whole: Collector(context, whole, must_end=whole))
+
+    def _collect(self) -> None:
+        for transition in self._collector.step(self._collector.envs, self._choose):
+            if not self._by_episode:
+                self._store(transition)
+            elif outcome := transition.step.outcome:
+                env, terminated = transition.env, transition.step.terminated
+                self._finish(Episode(self._collector.take_trajectory(env, terminated), outcome))
+
+    def _store(self, transition: Transition) -> None:
+        env, situation, action, step = transition
+        self._replay.add(env, situation, action, step)
+        self._scale.observe(env, [step.reward], step.outcome is not None)
+        if step.outcome:
+            self._replay.end_episode(env)
+            self._context.stats.record_episode(step.outcome)
+
+    def _finish(self, episode: Episode) -> None:
+        if not self._late:
+            self._store_episode(episode.trajectory)
+            self._context.stats.record_episode(episode.outcome)
+            return
+        self._queue.add(episode)
+        while len(self._queue) > self._context.config.lag:
+            self._store_episode(self._queue.take())
+
+    def _store_episode(self, trajectory: Trajectory) -> None:
+        self._replay.add_episode(trajectory)
+        self._scale.observe(0, trajectory.rewards, ended=True)
+
+    def _forget_cut_episodes(self) -> None:
+        for env in self._collector.envs:
+            if not self._collector.in_episode(env):
+                self._replay.end_episode(env)
+                self._collector.trajectories.pop(env, None)

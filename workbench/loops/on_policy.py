@@ -1,7 +1,5 @@
 """The on-policy loop: gather a rollout with one actor, then update on it."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from workbench.acting.normalisers import RewardNormaliser
@@ -14,14 +12,43 @@ from workbench.loops.memory import check_fits
 from workbench.loops.scoring import ScoringQueue
 
 
+def check_rollout_fits(context: LoopContext, agent: OnPolicyAgent) -> None:
+    steps = min(agent.options.rollout * context.config.num_envs, context.config.budget)
+    check_fits(steps, context.actor.spaces, "agent.rollout")
+
+
+def learn_from(
+    rollout: list[Trajectory], context: LoopContext, agent: OnPolicyAgent, scale: RewardNormaliser
+) -> None:
+    if not rollout:
+        return
+    actor = context.actor
+    prepared = [
+        Trajectory(
+            actor.prepare(t.observations),
+            t.actions,
+            scale(t.rewards),
+            t.terminated,
+            t.masks,
+            t.memory,
+        )
+        for t in rollout
+    ]
+    for metrics in agent.update(prepared, context.progress):
+        context.stats.record_update(metrics)
+    if actor.normaliser:
+        # Only now, so that the agent learned from the very observations that it acted on.
+        seen = np.concatenate([trajectory.observations[:-1] for trajectory in rollout])
+        actor.update_normaliser(actor.moments_of(seen))
+
+
 class OnPolicyLoop(Loop):
     """With late rewards, each environment plays on to the end of its episode, and then waits."""
 
     def __init__(self, context: LoopContext, agent: OnPolicyAgent) -> None:
         config = context.config
         self._context, self._agent = context, agent
-        steps = min(agent.options.rollout * config.num_envs, config.budget)
-        check_fits(steps, context.actor.spaces, "agent.rollout")
+        check_rollout_fits(context, agent)
         self._late = context.runner.env_builder.factory.late_rewards
         self._scale = RewardNormaliser(
             config.normalize.rewards, agent.options.gamma, config.num_envs
@@ -59,22 +86,12 @@ class OnPolicyLoop(Loop):
         self._rollout.append(trajectory)
 
     def _update(self) -> None:
-        actor = self._context.actor
         while self._queue:
             self._keep(0, self._queue.take(), ended=True)
         for env in sorted(self._collector.trajectories):
             self._keep(env, self._collector.take_trajectory(env), ended=False)
         rollout, self._rollout, self._taken = self._rollout, [], [0] * len(self._taken)
-        if not rollout:
-            return
-        prepared = [
-            replace(actor.prepare_trajectory(t), rewards=self._scale(t.rewards)) for t in rollout
-        ]
-        for metrics in self._agent.update(prepared, self._context.progress):
-            self._context.stats.record_update(metrics)
-        # Only now, so that the agent learned from the very observations that it acted on.
-        seen = np.concatenate([trajectory.observations[:-1] for trajectory in rollout])
-        actor.update_normaliser(actor.moments_of(seen))
+        learn_from(rollout, self._context, self._agent, self._scale)
 
     @property
     def between_episodes(self) -> bool:

@@ -27,6 +27,7 @@ class RunStats:
         self.gauges: list[Callable[[], Metrics]] = []
         self._recent: deque[Outcome] = deque(maxlen=window)
         self._window_return: float | None = None
+        self._window_metrics: Metrics = {}
         self._sums: dict[str, list[float]] = {}  # a total and a count for each metric
         self._origin = time.monotonic()
 
@@ -36,7 +37,7 @@ class RunStats:
 
     @property
     def recent_return(self) -> float | None:
-        return fmean(outcome.total for outcome in self._recent) if self._recent else None
+        return fmean([outcome.total for outcome in self._recent]) if self._recent else None
 
     @property
     def window_return(self) -> float | None:
@@ -69,7 +70,7 @@ class RunStats:
     def remember(self, outcome: Outcome) -> None:
         """Add an episode to the window. Apart from `report`, since a stop reports some early."""
         self._recent.append(outcome)
-        self._window_return = None
+        self._window_return, self._window_metrics = None, {}
 
     def record_episode(self, outcome: Outcome) -> None:
         """All three, for an episode that has just ended with its rewards complete."""
@@ -102,9 +103,10 @@ class RunStats:
 
     def report_training(self) -> None:
         metrics: Metrics = {"updates": self.updates, "episodes": self.episodes}
-        if (recent := self.recent_return) is not None:
-            metrics["recent_return"] = recent
-        metrics |= success_metrics(self._recent)
+        if self._recent and not self._window_metrics:
+            recent = {"recent_return": self.recent_return or 0.0}
+            self._window_metrics = recent | success_metrics(self._recent)
+        metrics |= self._window_metrics
         metrics |= {name: total / count for name, (total, count) in self._sums.items()}
         self._sums = {}
         self.emit(Trained(self.steps, self.time, metrics | self.read_gauges()))

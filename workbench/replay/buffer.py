@@ -54,7 +54,7 @@ class ReplayBuffer:
         self._illegal: Array | None = None  # from the first mask on; earlier rows allow all
         self._top_priority = 1.0
         self._rows_written = 0
-        self._open_rows: dict[str, int] = {}  # each environment's latest observation
+        self._open_rows = np.full(envs, _NO_ROW)  # each environment's latest observation
         self.transitions = 0
 
     @property
@@ -64,18 +64,37 @@ class ReplayBuffer:
 
     def add(self, env: int, situation: Situation, action: Array, step: Step) -> None:
         """Add a step to the environment's episode, until `end_episode`."""
-        key = str(env)
-        if (row := self._open_rows.get(key)) is None:
+        if (row := int(self._open_rows[env])) == _NO_ROW:
             row = self._write(situation.observation, situation.mask, None)
-        self._next[row] = self._open_rows[key] = self._write(step.observation, step.mask, row)
+        self._next[row] = self._open_rows[env] = self._write(step.observation, step.mask, row)
         self._actions[row], self._rewards[row] = action, step.reward
         self._terminated[row] = step.terminated
         if self._priorities:
             self._priorities.set(row, self._top_priority)
         self.transitions += 1
 
-    def end_episode(self, env: int) -> None:
-        self._open_rows.pop(str(env), None)
+    def add_batch(
+        self,
+        envs: Array,
+        before: Situation,
+        actions: Array,
+        rewards: Array,
+        after: Situation,
+        terminated: Array,
+    ) -> None:
+        """As `add`, for these environments. The other arguments have a row for every one."""
+        starting = envs[self._open_rows[envs] == _NO_ROW]
+        self._open_rows[starting] = self._write_rows(before, starting)
+        rows = self._open_rows[envs]
+        self._next[rows] = self._open_rows[envs] = self._write_rows(after, envs)
+        self._actions[rows], self._rewards[rows] = actions[envs], rewards[envs]
+        self._terminated[rows] = terminated[envs]
+        if self._priorities:
+            self._priorities.set(rows, self._top_priority)
+        self.transitions += len(envs)
+
+    def end_episode(self, envs: Array | int) -> None:
+        self._open_rows[envs] = _NO_ROW
 
     def add_episode(self, episode: Trajectory) -> None:
         """Add a whole episode; of one longer than the buffer, the end."""
@@ -173,14 +192,17 @@ class ReplayBuffer:
         return self._arrays() | {
             "ends_at_goal": bool(self._hindsight and self._hindsight.ends_at_goal),
             "counts": [self._rows_written, self.transitions],
-            "open_rows": self._open_rows,
+            "open_rows": {
+                str(env): row for env, row in enumerate(self._open_rows.tolist()) if row != _NO_ROW
+            },
             "top_priority": self._top_priority,
             "rng": self._rng.bit_generator.state,
         }
 
     def load_state(self, state: State) -> None:
         self._rows_written, self.transitions = state["counts"]
-        self._open_rows, self._top_priority = state["open_rows"], state["top_priority"]
+        self._open_rows[list(map(int, state["open_rows"]))] = list(state["open_rows"].values())
+        self._top_priority = state["top_priority"]
         self._rng.bit_generator.state = state["rng"]
         if self._hindsight:
             self._hindsight.ends_at_goal = state["ends_at_goal"]
@@ -228,6 +250,18 @@ class ReplayBuffer:
             self._priorities.set(row, 0.0)
         return row
 
+    def _write_rows(self, batch: Situation, envs: Array) -> Array:
+        """A batch's frames are never stacked, so no row needs the one before it."""
+        numbers = self._rows_written + np.arange(len(envs))
+        rows = numbers % len(self._next)
+        self._observations.write(numbers, batch.observation[envs], 0)
+        self._write_masks(rows, None if batch.mask is None else batch.mask[envs])
+        self._rows_written += len(envs)
+        self._next[rows] = _NO_ROW
+        if self._priorities:
+            self._priorities.set(rows, 0.0)
+        return rows
+
     def _draw(self, progress: float) -> tuple[Array, Array]:
         count = self._options.batch_size
         if self._priorities:
@@ -235,8 +269,11 @@ class ReplayBuffer:
             priorities = self._priorities.leaves[rows]
             beta = _INITIAL_BETA + (1 - _INITIAL_BETA) * progress
             return rows, ((priorities.min() / priorities) ** beta).astype(np.float32)
-        rows = np.empty(0, np.int64)
+        rows = self._draw_uniformly(2 * count)
         while len(rows) < count:
-            drawn = self._rng.integers(self._filled, size=2 * count)
-            rows = np.concatenate([rows, drawn[self._next[drawn] != _NO_ROW]])
+            rows = np.concatenate([rows, self._draw_uniformly(2 * count)])
         return rows[:count], np.ones(count, np.float32)
+
+    def _draw_uniformly(self, most: int) -> Array:
+        drawn = self._rng.integers(self._filled, size=most)
+        return drawn.compress(self._next.take(drawn) != _NO_ROW)

@@ -1,0 +1,148 @@
+"""Collecting experience from a vector environment, as arrays."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from workbench.acting.batching import has_state
+from workbench.acting.failures import close_with_warning
+from workbench.acting.trajectories import Situation
+from workbench.acting.vector_stepper import VectorStep, VectorStepper
+from workbench.core.random_streams import draw_seed, random_stream
+from workbench.core.state import Array, State
+from workbench.interfaces.environment import VectorEnv
+from workbench.loops.base import LoopContext, make_curriculum
+from workbench.loops.collector import Chooser, warn_not_restored
+
+# Without `get_state`, a resume replays every action since the last seed. To bound its time and
+# memory, all episodes are truncated and seeded anew after this many steps, or bytes of actions.
+STEPS_PER_SEED = 1 << 14
+_BYTES_PER_SEED = 1 << 28
+
+
+class Transitions(NamedTuple):
+    """One step of N environments. Only the rows that are `kept` are for learning."""
+
+    before: Situation
+    actions: Array
+    rewards: Array
+    after: Situation
+    kept: Array
+    terminated: Array
+    ended: Array
+
+
+class VectorCollector:
+    """Steps all the training environments at once."""
+
+    def __init__(self, context: LoopContext, env: VectorEnv) -> None:
+        config, codec = context.config, context.runner.spaces.actions
+        self._stats, self._actor, self._env = context.stats, context.actor, env
+        self._stepper = VectorStepper(env, context.runner.spaces, config.action_masks)
+        self._watched: Callable[[Array], VectorStep]
+        self._watched = context.runner.env_builder.watch.sampling(self._step)
+        self._seeds, self._seed = random_stream(config.seed, "episodes"), 0
+        self._curriculum = make_curriculum(context)
+        self._is_running, self._has_state = False, has_state(env)
+        self._memory: Array | None = None
+        self._actions: list[Array] = []  # since the seed
+        step_bytes = env.num_envs * codec.dtype.itemsize * int(np.prod(codec.shape))
+        self._steps_per_seed = min(STEPS_PER_SEED, max(1, _BYTES_PER_SEED // step_bytes))
+
+    def in_episode(self, env: int) -> bool:
+        return self._is_running
+
+    def step(self, choose: Chooser) -> Transitions:
+        stepper, stats, curriculum = self._stepper, self._stats, self._curriculum
+        if not self._is_running:
+            self._start()
+        before = Situation(stepper.observations, stepper.masks, self._memory)
+        stats.has_masks |= before.mask is not None
+        actions, memory = choose(before)
+        step = self._watched(actions)
+        kept = step.taken & curriculum.trains if curriculum else step.taken
+        stats.steps += int(np.count_nonzero(step.taken))
+        for row, outcome in step.outcomes.items():
+            stats.record_episode(outcome)
+            if curriculum:
+                curriculum.report(row, outcome)
+                self._assign(row)
+        ended = step.ended
+        if memory is not None:
+            self._memory = np.where((step.taken & ~ended)[:, None], memory, np.float32(0))
+        if not self._has_state:
+            self._actions.append(actions)
+            if len(self._actions) == self._steps_per_seed:
+                self._is_running, ended = False, np.ones_like(ended)
+        after = Situation(step.observations, step.masks, memory)
+        return Transitions(before, actions, step.rewards, after, kept, step.terminated, ended)
+
+    def end_episodes(self) -> None:
+        self._is_running = False
+
+    def state(self) -> State:
+        state: State = {"seeds": self._seeds.bit_generator.state}
+        if self._curriculum:
+            state["curriculum"] = self._curriculum.state()
+        if self._is_running:
+            state |= {"seed": self._seed, "stepper": self._stepper.state(), "memory": self._memory}
+            state |= self._own_state() if self._has_state else {"actions": np.array(self._actions)}
+        return state
+
+    def load_state(self, state: State) -> None:
+        """Afterwards, episodes that could not be restored are not `in_episode`."""
+        self._seeds.bit_generator.state = state["seeds"]
+        if self._curriculum:
+            self._curriculum.load_state(state["curriculum"])
+        if "stepper" not in state:
+            return
+        self._seed, self._memory, saved = state["seed"], state["memory"], state["stepper"]
+        self._stepper.reset(self._seed)
+        if "env" in state and self._has_state:
+            self._load_own_state(state)
+            self._stepper.load_state(saved)
+        else:
+            self._actions = list(state.get("actions", ()))
+            for actions in self._actions:
+                self._step(actions)
+        reached = self._stepper.state()
+        self._is_running = all(
+            np.array_equal(reached[name], saved[name]) for name in ("observations", "totals")
+        )
+        if not self._is_running:
+            warn_not_restored()
+
+    def close(self) -> None:
+        close_with_warning(self._env.close)
+
+    def _start(self) -> None:
+        self._seed, self._actions = draw_seed(self._seeds), []
+        self._stepper.reset(self._seed)
+        self._memory = self._actor.first_memory(self._stepper.count)
+        if self._curriculum:
+            for row in range(self._stepper.count):
+                self._assign(row)
+        self._is_running = True
+
+    def _step(self, actions: Array) -> VectorStep:
+        step = self._stepper.step(actions)
+        is_disabled = self._stepper.autoreset is AutoresetMode.DISABLED
+        if step.outcomes and is_disabled and not self._curriculum:
+            self._stepper.restart(step.ended)
+        return step
+
+    def _assign(self, row: int) -> None:
+        assert self._curriculum
+        only = np.arange(self._stepper.count) == row
+        self._stepper.restart(only, {"task": self._curriculum.next_task(row)})
+
+    def _own_state(self) -> State:
+        env: Any = self._env
+        return {"env": env.get_state(), "np_random": env.np_random.bit_generator.state}
+
+    def _load_own_state(self, state: State) -> None:
+        env: Any = self._env
+        env.set_state(state["env"])
+        env.np_random.bit_generator.state = state["np_random"]
