@@ -1,19 +1,38 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# What the main job and the studio import. pyproject.toml has the rest, of which torch is the most.
+MAIN_JOB := click cloudpickle filelock gymnasium h5py lazy-loader numba numpy pillow platformdirs \
+	pluggy psutil pydantic rich ruamel.yaml starlette threadpoolctl tomli-w uvicorn websockets
+PIP := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt
+FIRST_RUN := runs/first-$(shell date +%Y%m%d-%H%M%S)
+
 .PHONY: install run test lint compile docs decoder
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	$(if $(TORCH_INDEX),$(PIP) --no-deps --index-url '$(TORCH_INDEX)' torch)
+	$(PIP) --editable '.[dev]'
 	@# On every core, unlike pip. Some packages hold files that are not meant to compile.
 	$(BIN)/python -m compileall -qq -j 0 .venv/lib || true
+	touch .venv/main-job $@
+
+.venv/main-job: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) $(MAIN_JOB)
+	$(PIP) --no-deps --editable .
 	touch $@
 
-run: install
-	$(BIN)/workbench run --env olgen --agent sac --budget 4e4
+run: .venv/main-job
+	$(BIN)/workbench run --env olgen --agent sac --budget 4e4 --out $(FIRST_RUN)
+	@printf '%s\n' '' 'Its levels are in $(FIRST_RUN)/levels. Next, try:' \
+		'  source .venv/bin/activate' \
+		'  workbench olgen studio $(FIRST_RUN)    # design and play in the browser' \
+		'  workbench olgen generate $(FIRST_RUN) --levels 3 --format tmx --out levels' \
+		'  workbench run --env CartPole-v1 --agent ppo --budget 100k' \
+		'  make install    # adds torch, the other agents, plots and every extra'
 
 test: install
 	$(MAKE) --jobs 2 lint compile
@@ -30,6 +49,7 @@ lint: install node_modules/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/mkdocs build
 
 # Once here, and not in each test process at the same time.
 compile: install
@@ -37,6 +57,7 @@ compile: install
 
 docs: install
 	$(BIN)/python docs/update_tables.py
+	$(BIN)/mkdocs build
 
 decoder: install
 	$(BIN)/python data/write_levels.py

@@ -20,9 +20,12 @@ from .discovery.hookspecs import Register as Register
 from .discovery.hookspecs import RegisterExtension as RegisterExtension
 from .discovery.hookspecs import RegisterPreset as RegisterPreset
 from .discovery.hookspecs import hookimpl as hookimpl
+from .experiments.across_tasks import Aggregate as Aggregate
+from .experiments.across_tasks import aggregate as aggregate
 from .experiments.comparing import compare as compare
 from .experiments.groups import Group as Group
 from .experiments.metrics import load_metrics as load_metrics
+from .experiments.plotting import plot as plot
 from .experiments.sweeping import SweepRun as SweepRun
 from .experiments.sweeping import sweep as sweep
 from .experiments.trials import Stage as Stage

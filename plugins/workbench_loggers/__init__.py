@@ -25,3 +25,8 @@ def register_loggers(register: Register) -> None:
     register(
         "mlflow", f"{__name__}.to_mlflow:MLflow", help="Logs to MLflow. Needs the mlflow extra."
     )
+    register(
+        "wandb",
+        f"{__name__}.to_wandb:Wandb",
+        help="Logs to Weights & Biases. Needs the wandb extra.",
+    )

@@ -2,12 +2,13 @@
 
 import contextlib
 import csv
+import functools
 import itertools
 import json
 import math
 import re
 from collections.abc import Iterator
-from typing import SupportsFloat
+from typing import Any
 
 from workbench_loggers.row_file import Row, RowFile
 
@@ -90,10 +91,11 @@ def _json_rows(content: bytes) -> Iterator[Row]:
             }
 
 
-def _finite(value: object) -> object:
-    return None if isinstance(value, SupportsFloat) and not math.isfinite(value) else value
+def _finite(value: Any) -> object:
+    return None if hasattr(value, "__float__") and not math.isfinite(value) else value
 
 
+@functools.lru_cache(maxsize=4096)
 def _as_text(name: str) -> str:
     """One line, and nothing that a spreadsheet would take for a formula."""
     name = " ".join(name.split())

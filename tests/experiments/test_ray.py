@@ -143,3 +143,14 @@ def test_a_sweep_needs_none_of_the_drivers_files_and_comes_back(cluster, train, 
         assert workbench.inspect(there.path).policy_sha256 == here.summary.policy_sha256
         assert rows(there.path) == rows(here.path)
         assert Path(there.path, "levels/step-000000040.png").exists()
+
+
+def test_an_environment_file_travels_with_its_jobs(cluster, train):
+    Path("own.py").write_text("import gymnasium\ndef make(): return gymnasium.make('CartPole-v1')")
+    local = train("own.py:make", "cmaes", 300)
+
+    def remove_the_file(event):
+        Path("own.py").unlink(missing_ok=True)
+
+    ray = {"executor": "ray", "address": cluster[0], "loggers": [remove_the_file]}
+    assert train("own.py:make", "cmaes", 300, **ray).policy_sha256 == local.policy_sha256

@@ -17,7 +17,7 @@ from workbench_olgen.formats.text import level_text
 FORMATS = [Path(__file__).with_name(f"format-{n}") for n in range(1, FORMAT_VERSION + 1)]
 RUNS = {
     f"{root.name}/{agent}": (root / agent, expected)
-    for root in FORMATS
+    for root in sorted(Path(__file__).parent.glob("format-*"))
     for agent, expected in json.loads((root / "expected.json").read_text()).items()
 }
 
@@ -31,7 +31,8 @@ def test_a_stored_run_opens_evaluates_and_resumes(name, caplog):
     # Another processor may round differently.
     assert probe(workbench.load_policy(run)) == pytest.approx(expected["action"], abs=1e-4)
     for checkpoint in run.glob("checkpoints/*.h5"):
-        assert workbench.evaluate(checkpoint).mean_return == pytest.approx(expected["return"], 0.01)
+        evaluation = workbench.evaluate(checkpoint, sample=name.endswith("designer"))
+        assert evaluation.mean_return == pytest.approx(expected["return"], 0.01)
 
     before = rows(run)
     resumed = workbench.resume(run, EXTENDED * summary.steps)

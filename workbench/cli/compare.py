@@ -13,24 +13,40 @@ from workbench.core.paths import user_path
 @click.argument("paths", metavar="DIR...", nargs=-1, required=True)
 @click.option("--out", metavar="FILE.html", help="The report.  [default: DIR/report.html]")
 @click.option("--csv", "csv_path", metavar="FILE", help="Also write the table as CSV.")
+@shared.range_flag
 @shared.json_flag
-def command(paths: tuple[str, ...], out: str | None, csv_path: str | None, as_json: bool) -> None:
+def command(
+    paths: tuple[str, ...],
+    out: str | None,
+    csv_path: str | None,
+    ranges: tuple[str, ...],
+    as_json: bool,
+) -> None:
     """Compare the runs in some folders, in a table and an HTML report."""
+    from workbench.experiments.across_tasks import aggregate, aggregate_rows
     from workbench.experiments.comparing import compare
-    from workbench.experiments.groups import table_rows, write_csv
+    from workbench.experiments.groups import by_task, table_rows, write_csv
 
     if csv_path and Path(csv_path).suffix.lower() not in (".csv", ".txt", ""):
         raise UserError(f"The table is CSV, so its name must end in .csv, unlike {csv_path}.")
     report = user_path(out) if out else _usual_report(user_path(paths[0]))
+    bounds = shared.parse_ranges(ranges)
     with shared.own_stdout():
-        groups = compare(*paths, report=report)
+        groups = compare(*paths, report=report, ranges=bounds)
+    results = aggregate(groups, bounds)
     if csv_path:
         write_csv(groups, user_path(csv_path))
     if as_json:
-        shared.print_json({"groups": [asdict(group) for group in groups], "report": str(report)})
+        across = [asdict(each) for each in results]
+        shared.print_json(
+            {"groups": list(map(asdict, groups)), "across_tasks": across, "report": str(report)}
+        )
         return
-    print_table(table_rows(groups), numeric=True, wrap=True)
-    click.echo(f"\nThe report is in {report}")
+    tables = [table_rows(each) for each in by_task(groups).values()]
+    for rows in tables + [aggregate_rows(results)] * bool(results):
+        print_table(rows, numeric=True, wrap=True)
+        click.echo()
+    click.echo(f"The report is in {report}")
 
 
 def _usual_report(folder: Path) -> Path:

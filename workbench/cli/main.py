@@ -19,8 +19,10 @@ from workbench.cli import (
     info,
     inspect,
     listing,
+    plot,
     resume,
     run,
+    runs,
     sweep,
     tune,
 )
@@ -33,6 +35,7 @@ _BUILT_IN = (
     run,
     resume,
     fork,
+    runs,
     inspect,
     evaluate,
     export,
@@ -40,6 +43,7 @@ _BUILT_IN = (
     sweep,
     tune,
     compare,
+    plot,
     listing,
     info,
 )

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from workbench.cli.tables import print_table
-from workbench.core.errors import RunError
+from workbench.core.errors import RunError, UserError
 from workbench.core.paths import for_shell
 from workbench.core.streams import surviving_closed_pipes
 
@@ -29,6 +29,13 @@ trust_flag = click.option(
 elite_flag = click.option(
     "--elite", metavar="CELL", help="An elite of the archive: its cell, or the nearest to x=1,y=2."
 )
+range_flag = click.option(
+    "--range",
+    "ranges",
+    metavar="TASK=LOW:HIGH",
+    multiple=True,
+    help="The scores that count as 0 and 1 across tasks.  [default: the lowest and highest run's]",
+)
 executor_flag = click.option(
     "--executor", metavar="NAME", help="Where jobs run: local or ray.  [default: local]"
 )
@@ -44,6 +51,18 @@ def settings_from(assignments: Iterable[str], flags: dict[str, Any]) -> dict[str
 
     given = {key.replace("__", "."): value for key, value in flags.items() if value is not None}
     return merged(nested(given), parse_settings(assignments))
+
+
+def parse_ranges(assignments: Iterable[str]) -> dict[str, tuple[float, float]]:
+    ranges = {}
+    for assignment in assignments:
+        task, _, bounds = assignment.rpartition("=")
+        try:
+            low, high = map(float, bounds.split(":"))
+        except ValueError:
+            raise UserError(f"--range takes TASK=LOW:HIGH, not '{assignment}'.") from None
+        ranges[task.strip()] = low, high
+    return ranges
 
 
 @contextlib.contextmanager

@@ -1,15 +1,13 @@
 """One progress display for all of a sweep's runs."""
 
-import re
 from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from workbench.storage.checkpoint import Summary
+from workbench.storage.live_progress import read_progress
 from workbench.storage.run_folder import RunFolder
-
-_TAIL_BYTES = 4096
 
 
 class SweepDisplay:
@@ -57,9 +55,4 @@ class SweepDisplay:
 
 
 def _steps_so_far(folder: Path) -> int:
-    try:
-        with RunFolder(folder).metrics.open("rb") as file:
-            file.seek(max(0, file.seek(0, 2) - _TAIL_BYTES))
-            return max(map(int, re.findall(rb'"step": (\d+)', file.read())), default=0)
-    except OSError:
-        return 0
+    return int(read_progress(RunFolder(folder)).get("steps", 0))

@@ -4,7 +4,7 @@ import numpy as np
 
 from workbench.core.state import Array
 
-_RESAMPLES = 2000
+RESAMPLES = 2000
 
 
 def interquartile_mean(samples: Array) -> Array:
@@ -16,5 +16,5 @@ def interquartile_mean(samples: Array) -> Array:
 
 def bootstrap_interval(samples: Array) -> Array:
     """A 95% percentile interval for the IQM, as float (2, ...). It is the same each time."""
-    picks = np.random.default_rng(0).integers(len(samples), size=(len(samples), _RESAMPLES))
+    picks = np.random.default_rng(0).integers(len(samples), size=(len(samples), RESAMPLES))
     return np.percentile(interquartile_mean(np.sort(samples, axis=0)[picks]), [2.5, 97.5], axis=0)

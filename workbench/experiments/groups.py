@@ -15,7 +15,8 @@ class Group:
     """Runs that differ only in their seeds. A run's score is its latest evaluation.
 
     `iqm` is the interquartile mean of the scores. `low` and `high` are a 95% bootstrap interval for
-    it; one run has none.
+    it; one run has none. The fields that begin with `equal` are the same figures at the most steps
+    that all runs on its task have taken.
     """
 
     label: str
@@ -30,30 +31,51 @@ class Group:
     seconds: float
     # The interquartile mean of each of `Summary.policy_metrics`, over the runs that have it.
     policy_metrics: dict[str, float] = field(default_factory=dict)
+    task: str = ""  # the environment, with its option `task` if that differs between the groups
+    method: str = ""  # the agent, with what else sets it apart on that task
+    equal_steps: int = 0
+    equal_scores: list[float] = field(default_factory=list)  # of the runs that had one by then
+    equal_iqm: float | None = None
+    equal_interval: tuple[float | None, float | None] = (None, None)
 
 
 def metric_names(groups: Sequence[Group]) -> list[str]:
     return list(dict.fromkeys(name for group in groups for name in group.policy_metrics))
 
 
+def by_task(groups: Sequence[Group]) -> dict[str, list[Group]]:
+    tasks = dict.fromkeys(group.task for group in groups)
+    return {task: [group for group in groups if group.task == task] for task in tasks}
+
+
 def table_rows(groups: Sequence[Group]) -> list[list[str]]:
-    """A header, and a row of text for each group."""
-    names = metric_names(groups)
-    rows = [["group", "runs", "interquartile mean", "95% interval", *names, "steps", "seconds"]]
+    """For the groups of one task: a header that names it, and a row of text for each."""
+    names, first = metric_names(groups), groups[0]
+    is_uneven = any(group.equal_scores != group.scores for group in groups)
+    equal = [f"at {first.equal_steps:,} steps", "95% interval"] * is_uneven
+    last = "at the end" if is_uneven else "interquartile mean"
+    rows = [[first.task, "runs", *equal, last, "95% interval", *names, "steps", "seconds"]]
     for group in groups:
         runs = f"{len(group.runs)}" + (f" ({group.unfinished} unfinished)" * bool(group.unfinished))
-        interval = "" if group.low is None else f"{group.low:.2f} to {group.high:.2f}"
+        scores = _estimate(group.equal_iqm, *group.equal_interval) * is_uneven
+        scores += _estimate(group.iqm, group.low, group.high)
         own = group.policy_metrics
         metrics = (f"{own[name]:.2f}" if name in own else "" for name in names)
         costs = (f"{cost:,.0f}" for cost in (group.steps, group.seconds))
-        rows.append([group.label, runs, f"{group.iqm:.2f}", interval, *metrics, *costs])
+        rows.append([group.method, runs, *scores, *metrics, *costs])
     return rows
+
+
+def _estimate(value: float | None, low: float | None, high: float | None) -> list[str]:
+    interval = "" if low is None else f"{low:.2f} to {high:.2f}"
+    return ["none yet" if value is None else f"{value:.2f}", interval]
 
 
 def write_csv(groups: Sequence[Group], path: Path) -> None:
     names, header = metric_names(groups), ["group", "runs", *_CSV_FIELDS]
-    # The environment's figures come last, so that the other columns keep their places.
     header += [_as_text(f"policy/{name}" if name in header else name) for name in names]
+    # New columns come last, so that the others keep their places.
+    header += ["task", "equal_steps", "equal_iqm", "equal_low", "equal_high"]
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
@@ -61,7 +83,8 @@ def write_csv(groups: Sequence[Group], path: Path) -> None:
         for group in groups:
             numbers = [getattr(group, name) for name in _CSV_FIELDS]
             metrics = map(group.policy_metrics.get, names)
-            writer.writerow([_as_text(group.label), len(group.runs), *numbers, *metrics])
+            equal = _as_text(group.task), group.equal_steps, group.equal_iqm, *group.equal_interval
+            writer.writerow([_as_text(group.label), len(group.runs), *numbers, *metrics, *equal])
 
 
 def _as_text(text: str) -> str:

@@ -1,28 +1,29 @@
-"""Finding runs, and reading their metrics."""
+"""Reading the metrics of runs."""
 
 import json
+import logging
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
+from workbench.config.schema import PLACE_KEYS
+from workbench.config.settings import Settings, flat
+from workbench.config.values import fingerprint
 from workbench.core.errors import UserError
-from workbench.core.paths import user_path
+from workbench.core.state import Array
+from workbench.experiments.listing import find_runs, settings_of
 from workbench.storage.run_folder import RunFolder
 
 if TYPE_CHECKING:
     import pandas
 
+Row: TypeAlias = dict[str, Any]
+KINDS = ("episode", "train", "eval")
 
-def find_runs(paths: Iterable[str | Path]) -> list[RunFolder]:
-    """The runs in these folders, at any depth, each once."""
-    found: dict[Path, RunFolder] = {}
-    for path in map(user_path, paths):
-        folders = [RunFolder(each.parent) for each in sorted(path.rglob("checkpoints"))]
-        runs = [folder for folder in folders if folder.holds_a_run()]
-        if not runs:
-            raise UserError(f"There is no run in {path}.")
-        found |= {run.path.resolve(): run for run in runs}
-    return list(found.values())
+_log = logging.getLogger("workbench")
 
 
 def read_rows(folder: RunFolder) -> Iterator[dict[str, Any]]:
@@ -43,6 +44,22 @@ def read_rows(folder: RunFolder) -> Iterator[dict[str, Any]]:
         raise UserError(f"Cannot read {folder.metrics}: {error.strerror}.") from error
 
 
+def readable_rows(folder: RunFolder) -> list[Row]:
+    """With a warning, and no rows, if the file is damaged."""
+    try:
+        return list(read_rows(folder))
+    except UserError as error:
+        _log.warning("Warning: %s That run's curves are left out.", error)
+        return []
+
+
+def curve_of(rows: Iterable[Row], kind: str, metric: str, axis: str = "step") -> Array:
+    """float64 (points, 2), along the axis "step" or "time"."""
+    known = (row for row in rows if row["kind"] == kind and row.get(metric) is not None)
+    points = [(row[axis], row[metric]) for row in known if math.isfinite(row[metric])]
+    return np.array(sorted(points, key=lambda point: point[0]), float)
+
+
 def _row(line: str) -> dict[str, Any] | None:
     try:
         row = json.loads(line)
@@ -59,15 +76,41 @@ def _row(line: str) -> dict[str, Any] | None:
 def load_metrics(*paths: str | Path, kind: str | None = None) -> "pandas.DataFrame":
     """The metrics of all runs in these folders, with the folder of each in the column `run`.
 
+    Each setting that differs between them has a column too, such as `seed` or `agent.name`.
     `kind` keeps only the rows of "episode", "train" or "eval".
     """
     import pandas
 
-    if kind not in (None, "episode", "train", "eval"):
+    if kind not in (None, *KINDS):
         raise UserError(f"kind must be episode, train or eval, not {kind!r}.")
-    return pandas.DataFrame(
+    folders = find_runs(paths)
+    frame = pandas.DataFrame(
         {"run": str(folder.path)} | row
-        for folder in find_runs(paths)
+        for folder in folders
         for row in read_rows(folder)
         if kind in (None, row["kind"])
     )
+    settings = {str(folder.path): _flat_settings(folder) for folder in folders}
+    readable = [each for each in settings.values() if each]
+    columns = {
+        f"config/{key}" if key in frame else key: frame["run"].map(
+            {run: _cell(own.get(key)) for run, own in settings.items()}
+        )
+        for key in dict.fromkeys(key for each in readable for key in each)
+        if len(frame) and len({fingerprint(each.get(key)) for each in readable}) > 1
+    }
+    return pandas.concat([frame, pandas.DataFrame(columns)], axis=1) if columns else frame
+
+
+def _flat_settings(folder: RunFolder) -> Settings:
+    try:
+        settings = settings_of(folder)
+    except UserError as error:
+        _log.warning("Warning: %s has no columns of settings: %s", folder.path, error)
+        return {}
+    return dict(flat({k: v for k, v in settings.items() if k not in (*PLACE_KEYS, "loggers")}))
+
+
+def _cell(value: Any) -> Any:
+    """A list becomes text, so that it can be grouped by."""
+    return value if isinstance(value, str | int | float | None) else fingerprint(value)

@@ -3,7 +3,6 @@
 import base64
 import io
 import logging
-import math
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -11,51 +10,47 @@ from typing import Any
 
 import jinja2
 import matplotlib
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from workbench.core.errors import UserError, describe
+from workbench.core.errors import describe
 from workbench.core.state import Array
 from workbench.discovery.registry import installed
-from workbench.experiments.estimates import bootstrap_interval, interquartile_mean
-from workbench.experiments.groups import Group, metric_names, table_rows
-from workbench.experiments.metrics import read_rows
+from workbench.experiments.across_tasks import Aggregate, Ranges, aggregate, aggregate_rows
+from workbench.experiments.figures import (
+    AXES,
+    SETTINGS,
+    draw_curves,
+    draw_profiles,
+    prepare,
+    style_of,
+)
+from workbench.experiments.groups import Group, by_task, metric_names, table_rows
+from workbench.experiments.metrics import curve_of, readable_rows
 from workbench.interfaces.environment import Environment, Exhibit
 from workbench.runtime.loading import load_run
 from workbench.storage import atomic
 from workbench.storage.checkpoint import inspect
 from workbench.storage.run_folder import RunFolder
 
-_CURVE_POINTS = 100
-_DASHES = ("-", "--", ":", "-.")
+Styles = dict[str, dict[str, Any]]  # of each method's lines
 _RETURNS = {"Evaluation": ("eval", "mean_return"), "Training": ("train", "recent_return")}
-_AXES = {"step": "steps", "time": "seconds"}
 
 _log = logging.getLogger("workbench")
 
 
-def write_report(groups: list[Group], path: Path) -> None:
-    exhibits = [list(_exhibits(group)) for group in groups]
-    with matplotlib.rc_context({"text.parse_math": False}):
-        plots = dict(_curve_plots(groups)) | dict(_exhibit_plots(exhibits))
-    pictures = [
-        (group.label, _png(each[0].picture))
-        for group, each in zip(groups, exhibits, strict=True)
-        if each and each[0].picture is not None
-    ]
-    header, *rows = table_rows(groups)
+def write_report(groups: list[Group], path: Path, ranges: Ranges | None = None) -> None:
+    methods = dict.fromkeys(group.method for group in groups)
+    styles = {method: style_of(index) for index, method in enumerate(methods)}
+    with matplotlib.rc_context(SETTINGS):
+        sections = [_task_section(each, styles) for each in by_task(groups).values()]
+        if results := aggregate(groups, ranges):
+            sections.insert(0, _across_section(results, styles))
     source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
-    page = (
-        jinja2.Environment(autoescape=True)
-        .from_string(source)
-        .render(
-            header=header,
-            rows=[(_style(index), row) for index, row in enumerate(rows)],
-            plots=plots,
-            pictures=pictures,
-        )
+    template = jinja2.Environment(autoescape=True).from_string(source)
+    page = template.render(
+        sections=sections, styles=styles, across=bool(results), ranged=bool(ranges)
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     atomic.write_text(path, page)
@@ -66,55 +61,52 @@ def is_report(path: Path) -> bool:
     return b"<title>Comparison of runs</title>" in path.read_bytes()
 
 
-def _style(index: int) -> dict[str, Any]:
-    colours = matplotlib.color_sequences["tab10"]
-    lap, place = divmod(index, len(colours))
-    return {"color": matplotlib.colors.to_hex(colours[place]), "linestyle": _DASHES[lap % 4]}
+def _task_section(groups: list[Group], styles: Styles) -> dict[str, Any]:
+    exhibits = {group.method: list(_exhibits(group)) for group in groups}
+    header, *rows = table_rows(groups)
+    return {
+        "title": header[0],
+        "header": ["method", *header[1:]],
+        "rows": rows,
+        "plots": dict(_curve_plots(groups, styles)) | dict(_exhibit_plots(exhibits, styles)),
+        "pictures": {
+            method: _png(each[0].picture)
+            for method, each in exhibits.items()
+            if each and each[0].picture is not None
+        },
+    }
 
 
-def _curve_plots(groups: list[Group]) -> Iterator[tuple[str, str]]:
-    rows = {run: _periodic_rows(run) for group in groups for run in group.runs}
+def _across_section(results: list[Aggregate], styles: Styles) -> dict[str, Any]:
+    figure, axes = _figure("", "")
+    draw_profiles(axes, results, styles)
+    header, *rows = aggregate_rows(results)
+    plots = {"Performance profiles": _svg(figure)}
+    title = f"Across {len(results[0].tasks)} tasks"
+    return {"title": title, "header": header, "rows": rows, "plots": plots, "pictures": {}}
+
+
+def _curve_plots(groups: list[Group], styles: Styles) -> Iterator[tuple[str, str]]:
+    rows = {
+        run: [row for row in readable_rows(RunFolder(Path(run))) if row["kind"] != "episode"]
+        for group in groups
+        for run in group.runs
+    }
     plots = [
         (f"{title} against {unit}", kind, axis, metric, "return")
         for title, (kind, metric) in _RETURNS.items()
-        for axis, unit in _AXES.items()
+        for axis, unit in AXES.items()
     ]
     plots += [
         (f"{name} against steps", "eval", "step", name, name) for name in metric_names(groups)
     ]
     for title, kind, axis, metric, y_label in plots:
-        figure, axes = _figure(_AXES[axis], y_label)
-        for index, group in enumerate(groups):
-            curves = [_curve(rows[run], kind, axis, metric) for run in group.runs]
-            _draw_curve(axes, [curve for curve in curves if len(curve)], _style(index))
+        figure, axes = _figure(AXES[axis], y_label)
+        for group in groups:
+            curves = [curve_of(rows[run], kind, metric, axis) for run in group.runs]
+            draw_curves(axes, curves, styles[group.method])
         if axes.lines:
             yield title, _svg(figure)
-
-
-def _periodic_rows(run: str) -> list[dict[str, Any]]:
-    try:
-        return [row for row in read_rows(RunFolder(Path(run))) if row["kind"] != "episode"]
-    except UserError as error:
-        _log.warning("Warning: %s That run is in the table, and not in the plots.", error)
-        return []
-
-
-def _curve(rows: list[dict[str, Any]], kind: str, axis: str, metric: str) -> Array:
-    """float64 (points, 2)."""
-    known = (row for row in rows if row["kind"] == kind and row.get(metric) is not None)
-    return np.array([(row[axis], row[metric]) for row in known if math.isfinite(row[metric])])
-
-
-def _draw_curve(axes: Axes, curves: list[Array], style: dict[str, Any]) -> None:
-    """The interquartile mean with its interval, over the stretch that all the runs cover."""
-    if not curves:
-        return
-    first, last = max(curve[0, 0] for curve in curves), min(curve[-1, 0] for curve in curves)
-    places = np.linspace(first, max(first, last), _CURVE_POINTS)
-    values = np.array([np.interp(places, *curve.T) for curve in curves])
-    axes.plot(places, interquartile_mean(values), marker="o" if last <= first else "", **style)
-    low, high = bootstrap_interval(values)
-    axes.fill_between(places, low, high, color=style["color"], alpha=0.18, linewidth=0)
 
 
 def _exhibits(group: Group) -> Iterator[Exhibit]:
@@ -136,20 +128,18 @@ def _exhibits(group: Group) -> Iterator[Exhibit]:
         _log.warning("Warning: the report shows no samples of %s: %s", group.label, cause)
 
 
-def _exhibit_plots(exhibits: list[list[Exhibit]]) -> Iterator[tuple[str, str]]:
-    for labels in dict.fromkeys((e.x_label, e.y_label) for each in exhibits for e in each):
+def _exhibit_plots(exhibits: dict[str, list[Exhibit]], styles: Styles) -> Iterator[tuple[str, str]]:
+    for labels in dict.fromkeys((e.x_label, e.y_label) for each in exhibits.values() for e in each):
         figure, axes = _figure(*labels)
-        for index, each in enumerate(exhibits):
+        for method, each in exhibits.items():
             shown = [e for e in each if (e.x_label, e.y_label) == labels]
-            axes.scatter([e.x for e in shown], [e.y for e in shown], color=_style(index)["color"])
+            axes.scatter([e.x for e in shown], [e.y for e in shown], color=styles[method]["color"])
         yield f"{labels[1].capitalize()} against {labels[0]}, a point for each run", _svg(figure)
 
 
 def _figure(x_label: str, y_label: str) -> tuple[Figure, Axes]:
     figure = Figure((6, 3.6), layout="constrained")
-    axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
+    prepare(axes := figure.add_subplot(), x_label, y_label)
     return figure, axes
 
 

@@ -37,6 +37,9 @@ def warn_about_budget(context: LoopContext, stopped_by: str) -> None:
 def _first_update(context: LoopContext) -> str:
     agent, config = context.agent, context.config
     options = agent.options
+    if config.curriculum.method:
+        episodes = config.curriculum.size // 2 * config.curriculum.trials
+        return f"First come curriculum.size / 2 x curriculum.trials = {episodes:,} episodes."
     if isinstance(agent, OnPolicyAgent):
         steps = options.rollout * config.num_envs
         return f"The first comes after agent.rollout x num_envs = {steps:,} steps."

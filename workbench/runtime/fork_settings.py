@@ -31,6 +31,10 @@ _FIXED = (
     "detect_images",
     "hindsight",
     "num_envs",
+    "batched",
+    "curriculum.method",
+    "curriculum.size",
+    "curriculum.trials",
     "normalize",
     "init_from",
 )

@@ -14,6 +14,7 @@ from workbench.runtime.logger_guard import GuardedLogger
 from workbench.runtime.saving import Checkpointer, status_after
 from workbench.runtime.signals import StopRequest
 from workbench.storage.checkpoint import Summary
+from workbench.storage.live_progress import write_progress
 from workbench.storage.run_folder import RunFolder
 
 _HEARTBEAT_SECONDS = 0.25
@@ -125,10 +126,12 @@ class Scheduler:
             self._save_step()
 
     def _act_on_clock(self) -> None:
-        now, checkpoint = time.monotonic(), self._config.checkpoint
+        now, checkpoint, stats = time.monotonic(), self._config.checkpoint, self._stats
         if now - self._heartbeat_time >= _HEARTBEAT_SECONDS:
             self._heartbeat_time = now
-            self._stats.beat()
+            stats.beat()
+            counts = stats.steps, stats.updates, stats.episodes
+            write_progress(self._folder, *counts, stats.time, stats.recent_return)
         if checkpoint.timed and now - self._timed_save_time >= checkpoint.timed:
             self._timed_save_time = now
             self._save_step()

@@ -20,7 +20,7 @@ from workbench.interfaces.agent import (
     OnPolicyOptions,
 )
 from workbench.interfaces.hybrid import HybridAgent, HybridOptions
-from workbench.loops.off_policy import OffPolicyLoop
+from workbench.loops.off_policy import ReplayLoop
 from workbench.loops.probation import ProbationLoop
 from workbench.runtime.assembly import Assembly
 from workbench.runtime.loading import open_checkpoint
@@ -48,7 +48,7 @@ def warm_start(source: Checkpoint, assembly: Assembly) -> None:
             has_critics = _has_same_rewards(source, plan)
     loop, held_updates = assembly.loop, 0
     inner = loop.inner if isinstance(loop, ProbationLoop) else loop
-    if isinstance(inner, OffPolicyLoop) and not has_critics:
+    if isinstance(inner, ReplayLoop) and not has_critics:
         held_updates = inner.warm_up_critics()
     if isinstance(loop, ProbationLoop):
         loop.start(held_updates)

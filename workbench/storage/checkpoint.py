@@ -16,6 +16,7 @@ from workbench.core.errors import UserError, describe
 from workbench.core.paths import user_path
 from workbench.core.state import State
 from workbench.storage.hdf5 import DamagedFileError, open_state, read_state, write_state
+from workbench.storage.live_progress import read_progress
 from workbench.storage.run_folder import RunFolder
 
 _KIND = "checkpoint"
@@ -113,7 +114,10 @@ def reporting_damage(path: Path) -> Iterator[None]:
 
 
 def inspect(path: str | Path) -> Summary:
-    """The summary of a checkpoint, or of a run as of its last save. It builds nothing."""
+    """The summary of a checkpoint, or of a run. It builds nothing.
+
+    A live run's counts and recent return are the present ones, and the rest is as of its last save.
+    """
     folder = RunFolder(user_path(path))
     if not folder.path.is_dir():
         return Checkpoint.read(folder.path).summary
@@ -122,9 +126,12 @@ def inspect(path: str | Path) -> Summary:
     summary = Checkpoint.read(folder.path).summary if has_started else _unstarted(folder)
     if folder.failure.exists():
         return replace(summary, status="failed")
-    if summary.status == "running" and not folder.is_live():
+    if summary.status != "running":
+        return summary
+    if not folder.is_live():
         return replace(summary, status="interrupted")
-    return summary
+    present = read_progress(folder)
+    return replace(summary, **present) if present.get("steps", 0) > summary.steps else summary
 
 
 def _unstarted(folder: RunFolder) -> Summary:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +33,10 @@ class RunFolder:
     @property
     def failure(self) -> Path:
         return self.path / "failure.txt"
+
+    @property
+    def progress(self) -> Path:
+        return self.path / ".progress"
 
     @property
     def checkpoints(self) -> Path:
@@ -97,8 +101,11 @@ class RunFolder:
         try:
             for left_by_a_kill in self.checkpoints.glob(".partial-*"):
                 left_by_a_kill.unlink()
+            self.progress.unlink(missing_ok=True)
             yield
         finally:
+            with suppress(OSError):
+                self.progress.unlink(missing_ok=True)
             lock.release()
 
     def is_live(self) -> bool:

@@ -1,0 +1,50 @@
+site_name: rl-workbench
+site_dir: build/site
+strict: true
+use_directory_urls: false
+exclude_docs: "*.py"
+theme:
+  name: readthedocs
+  # It would be fetched from another site.
+  highlightjs: false
+extra_css: [tables.css]
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - index.md
+  - getting-started.md
+  - concepts.md
+  - Training:
+      - tasks.md
+      - agents.md
+      - evolution.md
+      - batched.md
+      - curricula.md
+      - remote.md
+      - ellm.md
+  - Experiments:
+      - experiments.md
+      - forks.md
+      - results.md
+      - loggers.md
+  - Levels:
+      - olgen.md
+      - designing.md
+      - studio.md
+      - platformer.md
+      - levels.md
+      - level-files.md
+      - solver.md
+  - Extending:
+      - writing-agents.md
+      - plugins.md
+  - Reference:
+      - configuration.md
+      - reference.md
+      - checkpoints.md
+      - benchmarks.md
+      - troubleshooting.md
+  - Contributing:
+      - contributing.md
+      - architecture.md
