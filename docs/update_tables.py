@@ -61,7 +61,7 @@ def reference(module_name: str) -> str:
 
 def _entry(name: str, member: Any) -> str:
     code = _class_outline(name, member) if inspect.isclass(member) else _signature(name, member)
-    return f"\n### {name}\n\n{inspect.cleandoc(member.__doc__ or '')}\n\n```python\n{code}\n```\n"
+    return f"\n### {name}\n\n{inspect.cleandoc(member.__doc__ or '')}\n\n```text\n{code}\n```\n"
 
 
 def _signature(name: str, function: Any) -> str:

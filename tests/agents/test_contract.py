@@ -14,7 +14,12 @@ OFF_POLICY = {"agent.hidden": [32], "agent.batch_size": 32, "agent.warmup": 200,
 CASES = {
     "sac": ("sac", OFF_POLICY | {"agent.learning_rate": 3e-3}, 1500),
     "ncerl": ("ncerl", OFF_POLICY | {"agent.learning_rate": 3e-3, "agent.diversity": 0.01}, 1500),
-    "crossq": ("crossq", OFF_POLICY | {"agent.learning_rate": 5e-3, "agent.policy_delay": 1}, 600),
+    "crossq": (
+        "crossq",
+        OFF_POLICY
+        | {"agent.learning_rate": 5e-3, "agent.policy_delay": 1, "agent.temperature": 0.1},
+        600,
+    ),
     "tqc": (
         "tqc",
         OFF_POLICY

@@ -93,7 +93,7 @@ def test_no_stored_name_of_a_file_passes_for_a_trusted_one(train, name):
     Path(name.partition(".py")[0] + ".py").write_text("open('ran', 'w')")
     checkpoint = Path(train("CartPole-v1", "random", 1).path, "checkpoints/last.h5")
     state = workbench.read_state(checkpoint, "checkpoint")
-    state["config"]["env"]["name"] = name
+    state["config"]["env"] = {"name": name}
     workbench.write_state(checkpoint, "checkpoint", state)
     with pytest.raises(workbench.UserError, match="--trust"):
         workbench.evaluate(checkpoint)
