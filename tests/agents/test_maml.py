@@ -30,7 +30,7 @@ def test_the_meta_gradient_matches_finite_differences(discrete, adaptations):
     start = parameters_of(agent.actor).double()
 
     def gain(parameters, second_order=True):
-        new = agent.policy(agent.adapted(parameters, rounds, second_order), rounds[-1].observations)
+        new = agent.policy(agent.adapted(parameters, rounds, second_order), rounds[-1])
         return surrogate(new, rounds[-1])
 
     nudges = 1e-6 * torch.eye(len(start), dtype=torch.float64)
