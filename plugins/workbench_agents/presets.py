@@ -158,7 +158,18 @@ PRESETS |= {
     ("HalfCheetah-v5", "crossq"): {"agent": {"temperature": 0.2}},
     ("LunarLanderContinuous-v3", "tqc"): {
         "eval": {"episodes": 20},
-        "agent": {"batch_size": 128, "update_every": 3, "temperature": 0.3},
+        "agent": {
+            # With a shorter horizon, or more pessimism, it hovers and never lands.
+            "gamma": 0.995,
+            "n_step": 5,
+            "quantiles": 16,
+            "dropped_quantiles": 1,
+            "batch_size": 128,
+            "update_every": 4,
+            "tau": 0.02,
+            "warmup": 5000,
+            "temperature": 0.3,
+        },
     },
     ("LunarLander*", "ppo"): _LANDER_PPO,
     ("BipedalWalker*", "ppo"): _LANDER_PPO | {"agent.entropy_weight": 0, "agent.epochs": 10},
@@ -176,7 +187,7 @@ PRESETS |= {
     },
     ("MinAtar/*", "ppo"): {"num_envs": 16, "agent": _PIXEL_PPO | {"hidden": [128]}},
     ("MinAtar/*", "dqn"): {
-        # On boards this small, an MLP learns more in a minute of a CPU than convolutions do.
+        # On boards this small an MLP does well, at a fraction of the convolutions' cost.
         "detect_images": False,
         "eval": {"episodes": 30},
         "agent": {**_CONTROL_DQN, "warmup": 5000, "update_every": 4, "final_epsilon": 0.01},

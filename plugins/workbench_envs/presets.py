@@ -31,6 +31,17 @@ def register_all(register: RegisterPreset) -> None:
     agent = {"episodes": 40, "inner_rate": 0.25, "anneal": True}
     settings = {"agent": agent, "eval": {"episodes": 40}, "window": 800}
     register(settings, env="navigation2d", agent="maml")
+    # Speed pays at once, so a short discount horizon lets a few episodes show the direction.
+    agent = {
+        "tasks": 8,
+        "episodes": 6,
+        "gamma": 0.9,
+        "inner_rate": 0.15,
+        "max_kl": 0.05,
+        "std": 0.7,
+    }
+    settings = {"agent": agent, "normalize": {"observations": True}, "eval": {"episodes": 6}}
+    register(settings, env="halfcheetah-direction", agent="maml")
     measures = [["impact_x", -1, 1, 50], ["impact_y_velocity", -3, 0, 50]]
     grid = {"measures": measures, "qd_offset": -600, "bias": False}
     searches = {"map-elites": {}, "cma-mae": {"batch_size": 30, "sigma": 1, "learning_rate": 1}}
