@@ -23,7 +23,7 @@ from workbench.core.state import State
 from workbench.interfaces.environment import Env, EnvContext, Environment, Purpose
 
 MAX_BYTES = 16 << 20
-_NAME = re.compile(r"(.+\.py)(?::(\w*))?", re.DOTALL)
+_NAME = re.compile(r"(.+\.py)(?::(\w*))?", re.DOTALL | re.IGNORECASE)
 _THIS_PROCESS = uuid.uuid4()
 
 _log = logging.getLogger("workbench")
