@@ -7,6 +7,7 @@ from workbench_olgen import Designer
 from workbench_olgen.platformer.players.clumsy import clumsy_deaths
 
 with tempfile.TemporaryDirectory() as folder:
-    workbench.run("olgen", "sac", 1, out=folder, settings={"workers": 0, "eval.every": 0})
+    one_update = {"eval.every": 0, "lag": 0, "agent": {"warmup": 0, "update_every": 50}}
+    workbench.run("olgen", "sac", 50, out=folder, workers=0, settings=one_update)
     workbench.make_env("platformer").reset()
     clumsy_deaths(Designer(folder).design(2).tiles)

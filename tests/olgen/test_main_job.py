@@ -1,11 +1,12 @@
 """What `--env olgen --agent sac` trains."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import workbench
-from helpers import rows
+from helpers import cli_json, rows
 from workbench_olgen.design.benchmark import measure
 from workbench_olgen.design.sampling import design_levels
 
@@ -70,3 +71,12 @@ def test_variety_is_logged_with_each_evaluation_and_compared(train, agent):
         assert row["kinds"] > 100
         assert row["repeat_share"] < 0.2
     assert summary.policy_metrics["diversity_any_order"] > 400
+
+
+def test_it_needs_only_what_make_run_installs():
+    absent = "torch", "cma", "ribs", "scipy", "pandas", "matplotlib", "jinja2", "httpx"
+    for name in absent:
+        Path(f"{name}.py").write_text("raise ModuleNotFoundError")
+    flags = "--set lag=0 --set agent.warmup=0 --set eval.episodes=1 --set loggers.levels.steps=2"
+    command = f"run --env olgen --agent sac --budget 200 --workers 0 {flags}"
+    assert cli_json(command, env={"PYTHONPATH": str(Path.cwd())})["updates"] == 1

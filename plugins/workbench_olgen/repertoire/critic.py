@@ -7,8 +7,6 @@ which are known exactly, and in the runner's path, by embeddings that are learne
 
 import copy
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +15,9 @@ from workbench import ActionSetCritic, Array
 from workbench_olgen.decoders.decoder import Decoder
 from workbench_olgen.decoders.tiles import LATENT_SIZE
 from workbench_olgen.repertoire import layout
+from workbench_olgen.repertoire.critic_gradient import fill_chosen_values
 from workbench_olgen.repertoire.critic_kernel import Scratch, fill_values
-from workbench_olgen.repertoire.pattern_distances import pattern_distances
+from workbench_olgen.repertoire.pattern_distances import LAST_LEVEL, pattern_distances
 from workbench_olgen.repertoire.repertoire import Repertoire
 from workbench_olgen.scoring.variety import split_segments
 
@@ -78,26 +77,20 @@ class DistanceCritic(ActionSetCritic):
         return q
 
     def forward(self, observations: Array, choices: Array) -> Array:
-        import torch
-
-        from workbench_olgen.repertoire.critic_module import q_values
-
-        history = self.history(observations)
-        patterns = self._distances[history, choices[:, None]].astype(np.float32)[..., None]
-        leaves = [torch.from_numpy(part).requires_grad_() for part in self._weights]
-        with _one_thread(), torch.enable_grad():
-            inputs = map(torch.from_numpy, (history, choices[:, None], patterns))
-            q = q_values(layout.Weights(*leaves), *inputs)[:, 0]
-        self._pass = q, leaves
-        return q.detach().numpy()
+        history, choices = self.history(observations), choices.astype(np.int64)
+        patterns = self._distances[history, choices[:, None]].astype(np.float32)
+        nearest = np.sort(patterns + np.float32(LAST_LEVEL + 1) * (history < 0))
+        self._pass = history, choices, patterns, nearest
+        return self._chosen_values(np.zeros(len(choices), np.float32))[0]
 
     def backward(self, grad_values: Array) -> Array:
-        import torch
+        return self._chosen_values(grad_values.astype(np.float32))[1]
 
-        q, leaves = vars(self).pop("_pass")
-        with _one_thread():
-            gradients = torch.autograd.grad(q, leaves, torch.from_numpy(grad_values))
-        return np.concatenate([each.numpy().ravel() for each in gradients])
+    def _chosen_values(self, grad_values: Array) -> tuple[Array, Array]:
+        q, gradient = np.empty(len(self._pass[0]), np.float32), np.zeros_like(self.parameters)
+        sums = tuple(layout.split(gradient, self._layout))
+        fill_chosen_values(tuple(self._weights), sums, *self._pass, grad_values.reshape(q.shape), q)
+        return q, gradient
 
     def to_torch(self) -> "CriticModule":
         import torch
@@ -106,16 +99,3 @@ class DistanceCritic(ActionSetCritic):
 
         distances = torch.tensor(self._distances)
         return CriticModule(self._weights, distances, self._repertoire, self._decoder)
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """With more, torch sums the gradients of a lookup in no fixed order."""
-    import torch
-
-    usual = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(usual)

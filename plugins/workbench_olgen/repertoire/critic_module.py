@@ -1,4 +1,4 @@
-"""The distance critic in torch, for its gradients and for export."""
+"""The distance critic in torch, for export, and as the reference for its compiled forms."""
 
 import torch
 from torch import Tensor, nn

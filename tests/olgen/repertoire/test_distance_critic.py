@@ -5,6 +5,8 @@ import torch
 from workbench_olgen import PlayedLevel
 from workbench_olgen.decoders.decoder import load_decoder
 from workbench_olgen.repertoire.critic import DistanceCritic
+from workbench_olgen.repertoire.critic_module import q_values
+from workbench_olgen.repertoire.layout import Weights, split
 from workbench_olgen.repertoire.pattern_distances import pattern_distances
 from workbench_olgen.repertoire.repertoire import Repertoire, repertoire_of
 
@@ -47,6 +49,15 @@ def test_acting_learning_and_export_compute_one_function(repertoire, task, histo
     assert np.mean(np.abs(exported - q) < 1e-4) > 0.99
     learned = critic.forward(observations, choices)
     assert learned == pytest.approx(q[np.arange(len(q)), choices], abs=1e-4)
+
+    grad_q, past = rng.normal(size=len(q)).astype(np.float32), critic.history(observations)
+    leaves = [torch.tensor(part, requires_grad=True) for part in critic._weights]
+    patterns = critic._distances[past, choices[:, None]].astype(np.float32)[..., None]
+    by_torch = q_values(Weights(*leaves), *map(torch.tensor, (past, choices[:, None], patterns)))
+    expected = torch.autograd.grad(by_torch[:, 0], leaves, torch.tensor(grad_q))
+    for found, each in zip(split(critic.backward(grad_q), critic._layout), expected, strict=True):
+        assert each.abs().max() > 1e-3
+        np.testing.assert_allclose(found, each, rtol=1e-3, atol=1e-4)
 
 
 def test_a_latent_vector_from_elsewhere_stands_for_its_nearest_segment(repertoire):
