@@ -1,9 +1,10 @@
 """Trajectories as they grow, and whole episodes."""
 
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -66,5 +67,6 @@ class Episode:
         """This episode with its late rewards."""
         outcome = self.outcome.scored(score)
         rewards = self.trajectory.rewards + score.rewards
-        measures = {**self.measures, **score.measures}
+        # Not merged, since a score may work its measures out only when they are read.
+        measures = ChainMap(cast(dict[str, Any], score.measures), dict(self.measures))
         return Episode(replace(self.trajectory, rewards=rewards), outcome, measures)
