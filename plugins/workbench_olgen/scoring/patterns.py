@@ -68,10 +68,6 @@ class Patterns:
             self._windows[column] = PatternDistribution(self.grid, column)
         return self._windows[column]
 
-    def of_segment(self, segment: int) -> Array:
-        """A number for each block of a segment, sorted: int32 of shape (225,)."""
-        return self.distribution(segment)._codes
-
     def count_so_far(self, segment: int) -> int:
         """The number of distinct blocks in a segment and all before it."""
         self.distribution(segment)
