@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench import Array, UserError
+from workbench import UserError
 from workbench_olgen.platformer.engine.grid import SEGMENT, Grid
 from workbench_olgen.scoring.distances import js, kl
 

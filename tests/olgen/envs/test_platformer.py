@@ -81,7 +81,11 @@ def test_observations_show_pits_and_enemies_where_they_are():
     window = compact[: kernels.WINDOW].reshape(12, 11)
     assert window[kernels.BEHIND].tolist() == [0] * 6 + [1] * 5
     assert window[kernels.BEHIND + 3].tolist() == [0] * 8 + [-1] * 3
-    spiky, goomba, nobody, _ = compact[kernels.WINDOW + kernels.MOTION :].reshape(4, -1)
+    enemies, drops = np.split(
+        compact[kernels.WINDOW + kernels.MOTION :], [-2 * kernels.DROP_COLUMNS]
+    )
+    assert drops.reshape(-1, 2)[2:5].tolist() == [[0, 1 / 8], [1, 0], [0, 1 / 8]]
+    spiky, goomba, nobody, _ = enemies.reshape(4, -1)
     assert (0 < spiky[1] < goomba[1], spiky[5], goomba[5], nobody.any()) == (True, 1, 0, False)
     cells = gymnasium.make(ID, observation="grid").reset(options={"level": grid})[0]
     for channel, column in ((kernels.PLAYER, 0), (kernels.HARMFUL, 6), (kernels.STOMPABLE, 9)):

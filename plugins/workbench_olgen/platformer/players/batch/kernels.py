@@ -15,11 +15,12 @@ from workbench_olgen.platformer.engine.state import (
 )
 from workbench_olgen.platformer.engine.world import commit_changes, laid_tile
 
-# The compact observation: a window of tiles, the player's motion, and the nearest enemies.
+# The compact observation: a window of tiles, the player's motion, the nearest enemies, and
+# the drop in each column, since from a high jump the ground is below the window.
 BEHIND, AHEAD, ABOVE, BELOW = 2, 9, 5, 5
 WINDOW = (BEHIND + 1 + AHEAD) * (ABOVE + 1 + BELOW)
-MOTION, ENEMIES, ENEMY = 10, 4, 7
-COMPACT_SIZE = WINDOW + MOTION + ENEMIES * ENEMY
+MOTION, ENEMIES, ENEMY, DROP_COLUMNS = 10, 4, 7, 12
+COMPACT_SIZE = WINDOW + MOTION + ENEMIES * ENEMY + 2 * DROP_COLUMNS
 # The grid observation: all rows of 16 columns, with a channel for each kind of thing.
 GRID_BEHIND, GRID_COLUMNS = 4, 16
 SOLID, PLATFORM, COIN, BLOCK, STOMPABLE, HARMFUL, ITEM, PLAYER, VX, VY, CAN_JUMP = range(11)
@@ -51,6 +52,8 @@ def observe_compact(
         _write_window(game.now.player, levels[index, : widths[index]], values)
         _write_motion(game.now, values[WINDOW:])
         _write_enemies(game, values[WINDOW + MOTION :])
+        drops = values[COMPACT_SIZE - 2 * DROP_COLUMNS :]
+        _write_drops(game.now.player, levels[index, : widths[index]], drops)
 
 
 @rule
@@ -65,6 +68,18 @@ def _write_window(player: Record, level: Records, values: Records) -> None:
             else:
                 values[place] = 1 if _is_solid(tile) else 0.5 * (tile == Tile.PLATFORM)
             place += 1
+
+
+@rule
+def _write_drops(player: Record, level: Records, values: Records) -> None:
+    """From the player's column on: whether a fall there is into a pit, and if not how deep."""
+    first, feet = tile_index(player.x), tile_index(player.y)
+    for ahead in range(DROP_COLUMNS):
+        row = max(feet, 0)
+        while row < ROWS and not _bears(laid_tile(level, first + ahead, row)):
+            row += 1
+        values[2 * ahead] = row >= ROWS
+        values[2 * ahead + 1] = 0 if row >= ROWS else min(2, (row - feet) / (ROWS / 2))
 
 
 @rule
@@ -142,6 +157,11 @@ def _mark(cells: Records, body: Record, left: int, channel: int) -> None:
 @inlined
 def _is_solid(tile: int) -> bool:
     return tile == Tile.SOLID or tile == Tile.CANNON or Tile.BRICK <= tile <= Tile.LIFE_BLOCK
+
+
+@inlined
+def _bears(tile: int) -> bool:
+    return _is_solid(tile) or tile == Tile.PLATFORM
 
 
 @inlined
