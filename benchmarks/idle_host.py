@@ -106,7 +106,7 @@ def steps_a_second(agent: type[workbench.Agent], options: dict[str, int]) -> flo
 
     class Clock(workbench.Logger):
         def handle(self, event: workbench.Event) -> None:
-            if isinstance(event, workbench.Trained):
+            if isinstance(event, workbench.Heartbeat):
                 marks.append((event.step, time.process_time()))
 
     settings = {"num_envs": ENVS, "time_limit": SECONDS, "workers": 0, "eval.every": 0}
@@ -120,6 +120,8 @@ def steps_a_second(agent: type[workbench.Agent], options: dict[str, int]) -> flo
 if __name__ == "__main__":
     on = steps_a_second(OnPolicy, {"rollout": ROLLOUT})
     off = steps_a_second(OffPolicy, {"update_every": ENVS})
-    print(f"{sys.executable}: on-policy {on:,.0f}, off-policy {off:,.0f}", flush=True)
+    print(
+        f"{Path(workbench.__file__).parent}: on-policy {on:,.0f}, off-policy {off:,.0f}", flush=True
+    )
     for other in sys.argv[1:]:
         subprocess.run([other, Path(__file__).resolve()], check=True)

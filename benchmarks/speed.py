@@ -1,115 +1,221 @@
-"""Our speed beside Stable-Baselines3's, on the same settings and one thread, as ratios.
+"""The time of a training step once a run is going, beside other libraries' on equal settings.
 
-python benchmarks/speed.py [--only TEXT...] [--out DIR]
+python benchmarks/speed.py [CASE...]
 
-Each time is that of a whole process, from its start to its exit.
+Times are CPU time on one thread. The libraries take turns, and each figure is the median turn.
+SBX and rl-tools take part in `sac-64` and `sac-256` after: pip install sbx-rl 'rltools[mkl]'
 """
 
 import argparse
-import json
+import importlib.util
+import multiprocessing
 import os
-import subprocess
-import sys
+import resource
+import runpy
+import statistics
 import tempfile
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from workbench_olgen.platformer.players.runner.playthrough import compile_runner
+import gymnasium
+import numpy as np
+import psutil
+from threadpoolctl import threadpool_limits
 
-ONE_THREAD = os.environ | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
-RIVAL = Path(__file__).with_name("stable_baselines_run.py")
-# What differs in name between the two libraries, and means the same.
+import workbench
+from workbench_olgen.presets import PLAYERS
+
+# Trains for so many more steps, and gives the seconds that they took.
+Rival = Callable[[int], float]
+TURNS = 5
+WARMUP = 256
+QUIET = {"workers": 0, "loggers.progress": False, "eval.every": 0, "checkpoint.every": 0}
+ATARI = "ALE/Breakout-v5"
+ATARI_FRAMES = 100_000
+# Stable-Baselines3's names for our options, where they differ.
 THEIR_NAMES = {
     "warmup": "learning_starts",
     "update_every": "train_freq",
     "rollout": "n_steps",
     "epochs": "n_epochs",
+    "entropy_weight": "ent_coef",
 }
-SHARED = {"batch_size": 256, "update_every": 1, "warmup": 100, "learning_rate": 1e-3, "tau": 0.005}
-DQN = {
-    "hidden": [64, 64],
-    "batch_size": 32,
-    "update_every": 4,
-    "warmup": 100,
-    "learning_rate": 1e-4,
-}
-PLAIN_DQN = {"double": False, "dueling": False, "target_every": 2500, "exploration": 0.1}
-PPO = {"hidden": [64, 64], "rollout": 2048, "batch_size": 64, "epochs": 10}
+TD3 = {"batch_size": 256, "update_every": 1, "warmup": 100, "learning_rate": 1e-3, "tau": 0.005}
+DQN = {"batch_size": 32, "update_every": 4, "warmup": 100, "learning_rate": 1e-4}
+PLAIN_DQN = {"double": False, "dueling": False, "target_every": 2500}
+PPO = {"rollout": 2048, "batch_size": 64, "epochs": 10}
 
 
-class Row(NamedTuple):
-    """Two times, and the ratio of the other to ours."""
+def race(
+    env: Any, agent: Any, settings: dict[str, Any], rivals: dict[str, Rival], steps: int
+) -> str:
+    """The first turn holds the warm-up, and is not counted."""
+    times: dict[str, list[float]] = {name: [] for name in ("ours", *rivals)}
 
-    ours: str
-    other: str
-    ratio: float
+    class Turns(workbench.Logger):
+        started = time.process_time()
 
+        def handle(self, event: workbench.Event) -> None:
+            if isinstance(event, workbench.Trained):
+                times["ours"].append(time.process_time() - self.started)
+                for name, train in rivals.items():
+                    times[name].append(train(steps))
+                self.started = time.process_time()
 
-def timed(command: list[Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = subprocess.run(
-        [sys.executable, *map(str, command)], env=ONE_THREAD, stdout=subprocess.PIPE, check=True
-    )
-    return time.perf_counter() - start, json.loads(result.stdout)
-
-
-def run_ours(
-    out: Path, env: str, agent: str, steps: object, settings: dict[str, Any]
-) -> tuple[float, Any]:
-    command = ["-m", "workbench", "run", "--env", env, "--agent", agent, "--budget", steps]
-    sets = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
-    return timed([*command, "--out", out, "--json", "--set=loggers.progress=false", *sets])
-
-
-def run_theirs(env: str, agent: str, steps: int, options: dict[str, Any]) -> tuple[float, Any]:
-    renamed = {THEIR_NAMES.get(key, key): value for key, value in options.items()}
-    return timed([RIVAL, env, agent, steps, json.dumps(renamed)])
+    with tempfile.TemporaryDirectory() as folder:
+        given = QUIET | {"log_every": steps, "checkpoint.interval": 0} | settings
+        budget, out = steps * (TURNS + 1), Path(folder, "run")
+        workbench.run(env, agent, budget, out=out, settings=given, loggers=[Turns])
+    ms = {name: 1000 * statistics.median(each[1:]) / steps for name, each in times.items()}
+    return ", ".join(f"{name} {each:.3g} ms ({each / ms['ours']:.2f})" for name, each in ms.items())
 
 
-def race(env: str, agent: str, steps: int, options: dict[str, Any], out: Path) -> Row:
-    own = options | (PLAIN_DQN if agent == "dqn" else {})
-    ours, _ = run_ours(out, env, agent, steps, {"preset": False, "eval.every": 0, "agent": own})
-    theirs, _ = run_theirs(env, agent, steps, options)
-    return Row(f"{ours:.1f} s", f"{theirs:.1f} s", theirs / ours)
+def timed(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
 
 
-def cmaes_workers(out: Path) -> Row:
-    compile_runner()
-    two, one = (
-        run_ours(out / str(count), "olgen", "cmaes", "100k", {"workers": count, "eval.every": 0})[0]
-        for count in (2, 1)
-    )
-    return Row(f"{two:.1f} s", f"{one:.1f} s", one / two)
+def learner(model: Any) -> Rival:
+    """For Stable-Baselines3 and SBX."""
+    return lambda steps: timed(lambda: model.learn(steps, reset_num_timesteps=False))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="*", default=[""], help="rows whose name holds this")
-    parser.add_argument("--out", type=Path, help="keep the runs here")
-    flags = parser.parse_args()
-    cases: dict[str, Callable[[Path], Row]] = {
-        f"{agent}-{width}": partial(
-            race, "Pendulum-v1", agent, steps, SHARED | {"hidden": [width] * 2}
+def baselines(agent: str, env: Any, options: dict[str, Any], **network: Any) -> dict[str, Rival]:
+    """Stable-Baselines3's agent of that name, given our options."""
+    cls = getattr(importlib.import_module("stable_baselines3"), agent.upper())
+    renamed = {THEIR_NAMES.get(name, name): value for name, value in options.items()}
+    model = cls("MlpPolicy", env, policy_kwargs=network, seed=0, device="cpu", **renamed)
+    return {"Stable-Baselines3": learner(model)}
+
+
+def classic(env: str, agent: str, width: int, steps: int, options: dict[str, Any]) -> str:
+    rivals = baselines(agent, env, options, net_arch=[width] * 2)
+    own = options | {"hidden": [width] * 2} | (PLAIN_DQN if agent == "dqn" else {})
+    return race(env, agent, {"preset": False, "agent": own}, rivals, steps)
+
+
+def sac(width: int, steps: int) -> str:
+    """On Pendulum-v1, with minibatches of 256, and an actor and a critic update at every step."""
+    settings: dict[str, Any] = {"learning_starts": WARMUP, "learning_rate": 1e-3, "seed": 0}
+    rivals = {}
+    for name, module in {"Stable-Baselines3": "stable_baselines3", "SBX": "sbx"}.items():
+        if importlib.util.find_spec(module):
+            cls, network = importlib.import_module(module).SAC, {"net_arch": [width] * 2}
+            rivals[name] = learner(
+                cls("MlpPolicy", "Pendulum-v1", policy_kwargs=network, **settings)
+            )
+    if importlib.util.find_spec("rltools"):
+        # In a process of its own, since its MKL clashes with torch's.
+        apart = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        rivals["rl-tools"] = lambda steps: apart.submit(rl_tools_turn, width, steps).result()
+    agent = {"hidden": [width] * 2, "warmup": WARMUP, "learning_rate": 1e-3}
+    return race("Pendulum-v1", "sac", {"preset": False, "agent": agent}, rivals, steps)
+
+
+def rl_tools_turn(width: int, steps: int) -> float:
+    state = rl_tools_state(width)
+    return timed(lambda: [state.step() for _ in range(steps)])
+
+
+@cache
+def rl_tools_state(width: int) -> Any:
+    def make() -> workbench.Env:
+        env = gymnasium.wrappers.RescaleAction(
+            gymnasium.make("Pendulum-v1"), np.float32(-1), np.float32(1)
         )
-        for agent in ("sac", "td3")
-        for width, steps in ((256, 4000), (64, 8000))
+        env.reset(seed=0)
+        return env
+
+    sizes = {
+        f"{network}_{name}": size
+        for network in ("ACTOR", "CRITIC")
+        for name, size in (("HIDDEN_DIM", width), ("BATCH_SIZE", 256))
     }
-    cases["ppo"] = partial(race, "CartPole-v1", "ppo", 51_200, PPO)
-    cases["dqn"] = partial(race, "CartPole-v1", "dqn", 50_000, DQN)
-    cases["cmaes-workers"] = cmaes_workers
-    print("| Work | Ours | The other | Ratio |\n" + "|---" * 4 + "|")
-    with tempfile.TemporaryDirectory() as scratch:
-        # The first run after an install compiles a few loops.
-        for agent in ("sac", "ppo"):
-            run_ours(Path(scratch, agent), "Pendulum-v1", agent, 2100, {"agent.hidden": [4]})
-        for name, case in cases.items():
-            if any(text in name for text in flags.only):
-                row = case(Path(flags.out or scratch, f"speed-{name}"))
-                print(f"| {name} | {row.ours} | {row.other} | {row.ratio:.2f} |", flush=True)
+    quiet = {"enable_evaluation": False, "interface_name": f"sac_{width}"}
+    compiled = importlib.import_module("rltools").SAC(
+        make, N_WARMUP_STEPS=WARMUP, STEP_LIMIT=100_000, **quiet, **sizes
+    )
+    return compiled.State(0)
+
+
+def platformer() -> str:
+    """The preset's ppo, and the other's on the same vector environment."""
+    from stable_baselines_vector import as_vec_env
+    from torch.nn import ReLU
+
+    agent, envs = PLAYERS["ppo"]["agent"], PLAYERS["ppo"]["num_envs"]
+    vector = gymnasium.make_vec("workbench_olgen:Platformer-v0", envs, autoreset_mode="SameStep")
+    shared = {k: v for k, v in agent.items() if k not in ("hidden", "activation", "anneal")}
+    network = {"net_arch": agent["hidden"], "activation_fn": ReLU}
+    rivals = baselines("ppo", as_vec_env(vector), shared, **network)
+    return race("platformer", "ppo", {}, rivals, 4 * envs * agent["rollout"])
+
+
+def kit() -> str:
+    """The tutorial's SAC, at 256 x 256 with minibatches of 256."""
+    tutorial = runpy.run_path(str(Path(__file__).parents[1] / "examples/sac_plugin/my_sac.py"))
+    rivals = baselines("sac", "Pendulum-v1", {"warmup": 100})
+    return race("Pendulum-v1", tutorial["SAC"], {"agent.warmup": 100}, rivals, 200)
+
+
+def atari() -> str:
+    """The preset's dqn, less the double targets and dueling head that the other lacks."""
+    import stable_baselines3
+
+    settings = {"agent": {"warmup": 100, "double": False, "dueling": False}}
+    workbench.make_env(ATARI).close()  # which registers the id
+    raw = gymnasium.make(ATARI, frameskip=1, obs_type="grayscale")
+    env = gymnasium.wrappers.FrameStackObservation(gymnasium.wrappers.AtariPreprocessing(raw), 4)
+    rival = stable_baselines3.DQN(
+        "CnnPolicy", env, buffer_size=10_000, learning_starts=100, seed=0, device="cpu"
+    )
+    rivals = {"Stable-Baselines3": learner(rival)}
+    return race(ATARI, "dqn", settings | {"agent.exploration": 0.01}, rivals, 300)
+
+
+def atari_memory() -> str:
+    """The peak of this process, through a full replay buffer, updates, a save and a resume."""
+    with tempfile.TemporaryDirectory() as folder:
+        settings = QUIET | {"agent": {"buffer_size": ATARI_FRAMES, "warmup": ATARI_FRAMES}}
+        out = Path(folder, "run")
+        workbench.run(ATARI, "dqn", ATARI_FRAMES + 200, out=out, settings=settings)
+        workbench.resume(out, ATARI_FRAMES + 400)
+    return f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB"
+
+
+# Memory first, before another case has raised the peak.
+CASES: dict[str, Callable[[], str]] = {
+    "atari-memory": atari_memory,
+    "kit": kit,
+    "atari": atari,
+    "sac-64": partial(sac, 64, 400),
+    "sac-256": partial(sac, 256, 260),
+    "td3-64": partial(classic, "Pendulum-v1", "td3", 64, 200, TD3),
+    "td3-256": partial(classic, "Pendulum-v1", "td3", 256, 120, TD3),
+    "ppo": partial(classic, "CartPole-v1", "ppo", 64, 2048, PPO),
+    "dqn": partial(classic, "CartPole-v1", "dqn", 64, 2000, DQN),
+    "platformer": platformer,
+}
+
+
+def results(names: list[str]) -> Iterator[str]:
+    import torch
+
+    os.environ["MKL_NUM_THREADS"] = "1"
+    # JAX takes a thread for each core that it may use.
+    psutil.Process().cpu_affinity(psutil.Process().cpu_affinity()[-1:])
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        yield from (f"{name}: {case()}" for name, case in CASES.items() if name in names)
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
+    for line in results(parser.parse_args().cases):
+        print(line, flush=True)

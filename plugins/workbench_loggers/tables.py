@@ -14,6 +14,7 @@ from workbench_loggers.row_file import Row, RowFile
 
 _PLACE = ("kind", "step", "time")
 _TIME = rb"(?P<time>-?\d+(?:\.\d+)?)"
+_JSON = json.JSONEncoder(default=float)
 
 
 class JsonLines(RowFile):
@@ -27,7 +28,7 @@ class JsonLines(RowFile):
 
     def append(self, rows: list[Row]) -> None:
         lines = (
-            json.dumps({name: _finite(value) for name, value in row.items()}, default=float) + "\n"
+            _JSON.encode({name: _finite(value) for name, value in row.items()}) + "\n"
             for row in rows
         )
         with self.path.open("ab") as file:

@@ -46,9 +46,22 @@ class NormalisedActor:
     def prepare_trajectory(self, trajectory: Trajectory) -> Trajectory:
         return replace(trajectory, observations=self.prepare(trajectory.observations))
 
-    def prepare_batch(self, batch: Batch, scale: RewardNormaliser) -> Batch:
+    def _is_prepared(self, observations: Array, scale: RewardNormaliser) -> bool:
         rescales = self.normaliser or self.scaler.shifts or self.scaler.scales or scale.enabled
-        if not rescales and batch.observations.dtype == np.float32:
+        return not rescales and observations.dtype == np.float32
+
+    def prepare_rollout(
+        self, rollout: list[Trajectory], scale: RewardNormaliser
+    ) -> list[Trajectory]:
+        if self._is_prepared(rollout[0].observations, scale):
+            return rollout
+        return [
+            replace(each, observations=self.prepare(each.observations), rewards=scale(each.rewards))
+            for each in rollout
+        ]
+
+    def prepare_batch(self, batch: Batch, scale: RewardNormaliser) -> Batch:
+        if self._is_prepared(batch.observations, scale):
             return batch
         return replace(
             batch,

@@ -1,6 +1,7 @@
 """The off-policy and on-policy loops for a vector environment."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
@@ -117,22 +118,17 @@ def _trajectories(steps: Transitions) -> list[Trajectory]:
         return rows
 
     observations, masks, memory = map(with_last, steps.before, steps.after)
-    assert observations is not None
     actions, rewards = (_flat(each).take(places, axis=0) for each in (steps.actions, steps.rewards))
-    bounds, rollout = itertools.pairwise([0, *(ends + 1).tolist()]), []
-    for index, ((first, end), terminated) in enumerate(
-        zip(bounds, _flat(steps.terminated)[last], strict=True)
-    ):
-        seen = slice(first + index, end + index + 1)
-        own = observations[seen], actions[first:end], rewards[first:end], bool(terminated)
-        rollout.append(
-            Trajectory(
-                *own,
-                None if masks is None else masks[seen],
-                None if memory is None else memory[seen],
-            )
-        )
-    return rollout
+    # Each trajectory before it has one more observation than steps.
+    own = [slice(*each) for each in itertools.pairwise([0, *(ends + 1).tolist()])]
+    seen = [slice(each.start + index, each.stop + index + 1) for index, each in enumerate(own)]
+
+    def cut(array: Array | None, parts: list[slice]) -> list[Any]:
+        return [None] * len(parts) if array is None else [array[part] for part in parts]
+
+    terminated = _flat(steps.terminated)[last].tolist()
+    columns = cut(observations, seen), cut(actions, own), cut(rewards, own), terminated
+    return list(map(Trajectory, *columns, cut(masks, seen), cut(memory, seen)))
 
 
 def _flat(array: Array) -> Array:

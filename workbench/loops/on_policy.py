@@ -23,18 +23,7 @@ def learn_from(
     if not rollout:
         return
     actor = context.actor
-    prepared = [
-        Trajectory(
-            actor.prepare(t.observations),
-            t.actions,
-            scale(t.rewards),
-            t.terminated,
-            t.masks,
-            t.memory,
-        )
-        for t in rollout
-    ]
-    for metrics in agent.update(prepared, context.progress):
+    for metrics in agent.update(actor.prepare_rollout(rollout, scale), context.progress):
         context.stats.record_update(metrics)
     if actor.normaliser:
         # Only now, so that the agent learned from the very observations that it acted on.
