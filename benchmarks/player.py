@@ -16,7 +16,8 @@ from workbench_olgen import Designer, read_levels
 from workbench_olgen.envs.learned_player import LearnedPlayer
 
 LEVELS, SEGMENTS = 200, 8
-ORDERS: dict[str, dict[str, float]] = {"usual": {}, "hard": {"difficulty": 0.75}}
+# A high `difficulty` would leave too few segments to choose from.
+ORDERS: dict[str, dict[str, float]] = {"usual": {}, "hard": {"enemies": 3}}
 
 
 def trained(method: str, budget: str, seed: int, root: Path) -> workbench.Summary:

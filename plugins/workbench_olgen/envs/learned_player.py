@@ -63,7 +63,7 @@ class LearnedPlayer:
         if not isinstance(game := self._env.unwrapped, PlatformerEnv):
             raise UserError(
                 f"{name or run} was not trained to play. Train a player with: "
-                "workbench run --env platformer --agent ppo --budget 10M"
+                "workbench run --env platformer --agent ppo --budget 5M"
             )
         self._game = game
 
