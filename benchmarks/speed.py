@@ -36,7 +36,8 @@ WARMUP = 256
 QUIET = {"workers": 0, "loggers.progress": False, "eval.every": 0, "checkpoint.every": 0}
 ATARI = "ALE/Breakout-v5"
 ATARI_FRAMES = 100_000
-# Stable-Baselines3's names for our options, where they differ.
+MODULES = {"Stable-Baselines3": "stable_baselines3", "SBX": "sbx"}
+# Their names for our options, where they differ.
 THEIR_NAMES = {
     "warmup": "learning_starts",
     "update_every": "train_freq",
@@ -85,12 +86,18 @@ def learner(model: Any) -> Rival:
     return lambda steps: timed(lambda: model.learn(steps, reset_num_timesteps=False))
 
 
-def baselines(agent: str, env: Any, options: dict[str, Any], **network: Any) -> dict[str, Rival]:
-    """Stable-Baselines3's agent of that name, given our options."""
-    cls = getattr(importlib.import_module("stable_baselines3"), agent.upper())
+def baselines(
+    agent: str,
+    env: Any,
+    options: dict[str, Any],
+    library: str = "Stable-Baselines3",
+    **network: Any,
+) -> dict[str, Rival]:
+    """The library's agent of that name, given our options."""
+    cls = getattr(importlib.import_module(MODULES[library]), agent.upper())
     renamed = {THEIR_NAMES.get(name, name): value for name, value in options.items()}
     model = cls("MlpPolicy", env, policy_kwargs=network, seed=0, device="cpu", **renamed)
-    return {"Stable-Baselines3": learner(model)}
+    return {library: learner(model)}
 
 
 def classic(env: str, agent: str, width: int, steps: int, options: dict[str, Any]) -> str:
@@ -101,19 +108,16 @@ def classic(env: str, agent: str, width: int, steps: int, options: dict[str, Any
 
 def sac(width: int, steps: int) -> str:
     """On Pendulum-v1, with minibatches of 256, and an actor and a critic update at every step."""
-    settings: dict[str, Any] = {"learning_starts": WARMUP, "learning_rate": 1e-3, "seed": 0}
-    rivals = {}
-    for name, module in {"Stable-Baselines3": "stable_baselines3", "SBX": "sbx"}.items():
+    options, hidden = {"warmup": WARMUP, "learning_rate": 1e-3}, [width] * 2
+    rivals: dict[str, Rival] = {}
+    for library, module in MODULES.items():
         if importlib.util.find_spec(module):
-            cls, network = importlib.import_module(module).SAC, {"net_arch": [width] * 2}
-            rivals[name] = learner(
-                cls("MlpPolicy", "Pendulum-v1", policy_kwargs=network, **settings)
-            )
+            rivals |= baselines("sac", "Pendulum-v1", options, library, net_arch=hidden)
     if importlib.util.find_spec("rltools"):
         # In a process of its own, since its MKL clashes with torch's.
         apart = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
         rivals["rl-tools"] = lambda steps: apart.submit(rl_tools_turn, width, steps).result()
-    agent = {"hidden": [width] * 2, "warmup": WARMUP, "learning_rate": 1e-3}
+    agent = options | {"hidden": hidden}
     return race("Pendulum-v1", "sac", {"preset": False, "agent": agent}, rivals, steps)
 
 
@@ -153,7 +157,7 @@ def platformer() -> str:
     shared = {k: v for k, v in agent.items() if k not in ("hidden", "activation", "anneal")}
     network = {"net_arch": agent["hidden"], "activation_fn": ReLU}
     rivals = baselines("ppo", as_vec_env(vector), shared, **network)
-    return race("platformer", "ppo", {}, rivals, 4 * envs * agent["rollout"])
+    return race("platformer", "ppo", {}, rivals, 6 * envs * agent["rollout"])
 
 
 def kit() -> str:

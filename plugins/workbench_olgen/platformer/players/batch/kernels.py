@@ -2,6 +2,7 @@
 
 from workbench_olgen.platformer.engine.frame import run_frame
 from workbench_olgen.platformer.engine.jit import entry_point, inlined, rule
+from workbench_olgen.platformer.engine.motion import DOWNWARD, SIDEWAYS
 from workbench_olgen.platformer.engine.state import (
     ROWS,
     TILE,
@@ -156,12 +157,12 @@ def _mark(cells: Records, body: Record, left: int, channel: int) -> None:
 
 @inlined
 def _is_solid(tile: int) -> bool:
-    return tile == Tile.SOLID or tile == Tile.CANNON or Tile.BRICK <= tile <= Tile.LIFE_BLOCK
+    return bool(SIDEWAYS >> tile & 1)
 
 
 @inlined
 def _bears(tile: int) -> bool:
-    return _is_solid(tile) or tile == Tile.PLATFORM
+    return bool(DOWNWARD >> tile & 1)
 
 
 @inlined
