@@ -1,7 +1,10 @@
 """How olgen's kernels are compiled, and where their machine code is kept."""
 
+import atexit
 import functools
 import hashlib
+import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -13,9 +16,14 @@ import llvmlite.binding
 import numba
 import numba.extending
 import platformdirs
-from filelock import FileLock
+import psutil
+from filelock import BaseFileLock, FileLock
+from numba.core import event
+from numba.core.caching import UserProvidedCacheLocator
 from numba.core.compiler_lock import global_compiler_lock
 from numba.np.arrayobj import populate_array
+
+from workbench import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -53,25 +61,79 @@ class Library:
     """A function that is compiled once, and that compiled code calls by name, as `call`.
 
     numba would otherwise compile all of it again in each new process, and optimise it again for
-    each caller. It must be loaded before any caller is.
+    each caller. It must be loaded before any caller is. While it compiles, so does the module
+    `callers`. It has about this many `parts`.
     """
 
     def __init__(
-        self, function: Callable[..., Any], signature: Any, what: str, duration: str
+        self, function: Callable[..., Any], signature: Any, what: str, parts: int, callers: str
     ) -> None:
-        self._function, self._what, self._duration = function, what, duration
+        self._function, self._what, self._parts, self._callers = function, what, parts, callers
         self.call = numba.types.ExternalFunction(f"{__name__}.{function.__name__}", signature)
         self._compiled = None
 
     def load(self) -> None:
-        if self._compiled is None:
-            function, options = self._function, _OPTIONS | {"no_cfunc_wrapper": False}
-            with _one_process_at_a_time(function), _caching(function) as cache:
-                if self._compiled is None:
-                    _announce(function, self._what, self._duration)
-                    compiled = numba.cfunc(self.call.sig, cache=cache, **options)(function)
-                    llvmlite.binding.add_symbol(self.call.symbol, compiled.address)
-                    self._compiled = compiled
+        if self._compiled is not None:
+            return
+        function = self._function
+        with _one_process_at_a_time(function), _caching(function) as cache, ExitStack() as shown:
+            if self._compiled is not None:
+                return
+            if not _is_cached(function):
+                compile_ahead(function, self._callers)
+                report = shown.enter_context(progress(_compiling(function, self._what)))
+                counter = _PartCounter(report, self._parts)
+                shown.enter_context(event.install_listener("numba:compile", counter))
+            self.stand_in(function, cache)
+
+    def stand_in(self, function: Callable[..., Any], cache: bool = False) -> None:
+        """From now on, callers in this process get that function."""
+        options = _OPTIONS | {"no_cfunc_wrapper": False}
+        compiled = numba.cfunc(self.call.sig, cache=cache, **options)(function)
+        llvmlite.binding.add_symbol(self.call.symbol, compiled.address)
+        self._compiled = compiled
+
+
+class _PartCounter(event.Listener):  # type: ignore[misc]
+    def __init__(self, report: Callable[[float], None], expected: int) -> None:
+        self._report, self._expected, self._done = report, expected, 0
+
+    def on_start(self, event: Any) -> None:
+        return
+
+    def on_end(self, event: Any) -> None:
+        self._done += 1
+        self._report(min(self._done / self._expected, 0.95))
+
+
+def compile_ahead(function: Callable[..., Any], module: str) -> None:
+    """Unless the function's machine code is kept already, run that module on a spare core.
+
+    It ends with this process at the latest. What it leaves undone is compiled when it is called.
+    """
+    function = getattr(function, "py_func", function)
+    folder = _cache_folder(_source_folder(function))
+    if folder is None or _is_cached(function) or os.cpu_count() == 1:
+        return
+    with suppress(OSError, NotImplementedError, psutil.Error):
+        # Of a run's processes, only the first starts one.
+        (lock := FileLock(folder / f"{_cache_key(function)}.lock")).acquire(blocking=False)
+        helper = psutil.Popen(
+            [sys.executable, "-P", "-m", module],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        atexit.register(_end, helper, lock)
+        helper.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+
+
+def _end(helper: psutil.Popen, lock: BaseFileLock) -> None:
+    if helper.poll() is None:
+        helper.kill()
+        helper.wait()
+    lock.release()
 
 
 def _array_at(typing: Any, address: Any, length: Any, dtype: Any) -> Any:
@@ -91,20 +153,29 @@ def _array_at(typing: Any, address: Any, length: Any, dtype: Any) -> Any:
 array_at = numba.extending.intrinsic(_array_at)
 
 
-def announce_compile(function: Callable[..., Any], what: str, duration: str) -> None:
-    """Say why the first call of an entry point is about to be slow, if it is."""
-    if not (dispatcher := cast(Any, function)).signatures:
-        _announce(dispatcher.py_func, what, duration)
+@functools.cache
+def announce_compile(function: Callable[..., Any], what: str) -> None:
+    """Say why the first call of an entry point is about to take some seconds, if it is."""
+    dispatcher = cast(Any, function)
+    if not (dispatcher.signatures or _is_cached(dispatcher.py_func)):
+        print(f"{_compiling(dispatcher.py_func, what)}...", file=sys.stderr)
 
 
-def _announce(function: Callable[..., Any], what: str, duration: str) -> None:
-    if (folder := _cache_folder(_source_folder(function))) is None:
-        how_often = "on every start, because no cache folder is writable"
-    elif any(folder.glob(f"*/*.{function.__name__}-*.nbc")):
-        return
-    else:
-        how_often = f"once; it takes {duration}"
-    print(f"Compiling {what} to machine code ({how_often})...", file=sys.stderr)
+def _compiling(function: Callable[..., Any], what: str) -> str:
+    is_kept = _cache_folder(_source_folder(function)) is not None
+    how_often = "once" if is_kept else "on every start, because no cache folder is writable"
+    return f"Compiling {what} to machine code ({how_often})"
+
+
+def _is_cached(function: Callable[..., Any]) -> bool:
+    folder = _cache_folder(_source_folder(function))
+    pattern = f"{_cache_key(function)}/*.{function.__name__}-*.nbc"
+    return folder is not None and any(folder.glob(pattern))
+
+
+def _cache_key(function: Callable[..., Any]) -> str:
+    """numba keeps the code of each installed copy apart."""
+    return str(UserProvidedCacheLocator.get_suitable_cache_subpath(function.__code__.co_filename))
 
 
 @contextmanager

@@ -36,6 +36,7 @@ from workbench.config.user_code import agent_checksum
 from workbench.config.user_file import UserFile
 from workbench.core.errors import RunError
 from workbench.core.paths import RunPath
+from workbench.core.progress import progress
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.discovery.registry import FUNCTION_NAME, Registry
 from workbench.evolution.quality_diversity.archive import EliteChoice
@@ -185,8 +186,12 @@ def evaluate(
                 _log.warning("Warning: %s", problem)
             if video:
                 _view(loaded, env_builder).check_video(Path(video))
-            evaluation = measure(runner, loaded.agent, loaded.actor, _ADAPTATIONS_REPORTED)
+            with progress("Evaluating", announce=False) as report:
+                evaluation = measure(
+                    runner, loaded.agent, loaded.actor, _ADAPTATIONS_REPORTED, report
+                )
         if video:
+            cleanup.enter_context(progress("Filming", announce=False))
             _view(loaded, env_builder).record_video(Path(video), config.eval.seed or 0)
     if elite is None:
         return evaluation

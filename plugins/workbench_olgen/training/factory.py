@@ -15,7 +15,7 @@ from workbench_olgen.loading import load_game
 from workbench_olgen.scoring.rewards import Reward
 from workbench_olgen.scoring.terms import Term
 from workbench_olgen.training.assets import Materials, stored_scale, stored_source
-from workbench_olgen.training.critic.distance_critic import DistanceCritic
+from workbench_olgen.training.critic.distance_critic import DistanceCritic, compile_critic_ahead
 from workbench_olgen.training.design_env import DesignEnv
 from workbench_olgen.training.options import OlGenOptions
 from workbench_olgen.training.segment_measures import segment_measures, usual_axes
@@ -38,6 +38,8 @@ class OlGen(workbench.Environment):
         super().__init__(options, context)
         if not 0 < options.task_novelty[0] <= options.task_novelty[1]:
             raise workbench.UserError("env.task_novelty must be [low, high], both above 0.")
+        if options.repertoire:
+            compile_critic_ahead()
         self._materials = materials = Materials(options, context)
         self.game, self._trust = materials.game, context.trust
         added = {

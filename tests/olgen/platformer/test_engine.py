@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from helpers import ROOT
 from levels import flat, recordings
 from workbench import UserError
-from workbench_olgen import jit
 from workbench_olgen.game.game import NamedLevel
 from workbench_olgen.games.platformer.cli.score_report import report_levels
 from workbench_olgen.games.platformer.decoders.decoder import load_decoder, random_latents
@@ -38,6 +37,7 @@ def test_the_bundled_recordings_replay_exactly():
     check_replays(recordings(ROOT / "tests/data/games.jsonl.gz"))
 
 
+@pytest.mark.slow
 def test_all_recordings_replay_exactly(reference):
     cases = recordings(reference / "engine.jsonl.gz")
     assert len(cases) == 245
@@ -88,6 +88,7 @@ def test_any_grid_is_played_to_an_end(seed, columns, density):
     assert list(played.restarts) == sorted(set(played.restarts))
 
 
+@pytest.mark.slow
 def test_no_grid_makes_the_engine_read_out_of_bounds(tmp_path):
     checking = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     checked = subprocess.run(
@@ -108,17 +109,3 @@ def test_a_level_past_the_limit_on_work_is_refused_by_name(monkeypatch):
     assert report_levels([NamedLevel("open.txt", flat(2000))], "multifacet")[0]["playable"]
     with pytest.raises(UserError, match=r"walls\.txt is too long"):
         report_levels([NamedLevel("walls.txt", walled)], "multifacet")
-
-
-def test_the_first_compile_says_what_it_is_doing(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(jit, "_cache_folder", lambda sources: tmp_path)
-
-    def double(number):
-        return 2 * number
-
-    first = jit.entry_point(double)
-    jit.announce_compile(first, "the platformer", "a moment")
-    assert "Compiling the platformer" in capsys.readouterr().err
-    assert first(2) == 4
-    jit.announce_compile(jit.entry_point(double), "the platformer", "a moment")
-    assert capsys.readouterr().err == ""

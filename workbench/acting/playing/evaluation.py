@@ -1,6 +1,7 @@
 """Evaluating a policy. It uses no random generator of training, and changes no normaliser."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import fmean, pstdev
 
@@ -60,29 +61,46 @@ def policy_metrics(run: RunView) -> Metrics:
 
 
 def measure(
-    runner: EpisodeRunner, agent: Agent, actor: NormalisedActor, min_adaptations: int = 0
+    runner: EpisodeRunner,
+    agent: Agent,
+    actor: NormalisedActor,
+    min_adaptations: int = 0,
+    report: Callable[[float], None] | None = None,
 ) -> Evaluation:
     """Play the evaluation episodes of the runner's configuration."""
     config = runner.env_builder.config
     seed = config.seed if config.eval.seed is None else config.eval.seed
     if not (inner := agent.inner_loop()):
         streams = (random_stream(seed, "eval", each) for each in range(config.eval.episodes))
-        return measure_on_seeds(runner, actor, [draw_seed(rng) for rng in streams])
+        return measure_on_seeds(runner, actor, [draw_seed(rng) for rng in streams], report)
     with runner.isolated():
         per_task = [
             _adapting(runner, inner, actor, random_stream(seed, "eval", episode), min_adaptations)
-            for episode in range(config.eval.episodes)
+            for episode in _reported(list(range(config.eval.episodes)), report)
         ]
     by_step = [fmean(outcome.total for outcome in each) for each in zip(*per_task, strict=True)]
     return _summarised([outcomes[inner.steps] for outcomes in per_task], by_step)
 
 
-def measure_on_seeds(runner: EpisodeRunner, actor: NormalisedActor, seeds: list[int]) -> Evaluation:
+def measure_on_seeds(
+    runner: EpisodeRunner,
+    actor: NormalisedActor,
+    seeds: list[int],
+    report: Callable[[float], None] | None = None,
+) -> Evaluation:
     deterministic = not runner.env_builder.config.eval.sample
     if evaluates_in_batches(runner):
         return _summarised(runner.batched_outcomes(actor, seeds, deterministic))
     with runner.isolated():
-        return _summarised([runner.outcome(actor, seed, deterministic, None) for seed in seeds])
+        taken = _reported(seeds, report)
+        return _summarised([runner.outcome(actor, seed, deterministic, None) for seed in taken])
+
+
+def _reported(episodes: list[int], report: Callable[[float], None] | None) -> Iterator[int]:
+    for done, each in enumerate(episodes, start=1):
+        yield each
+        if report:
+            report(done / len(episodes))
 
 
 def _summarised(outcomes: list[Outcome], adaptation: list[float] | None = None) -> Evaluation:

@@ -53,7 +53,7 @@ class Routes:
 
     def __init__(self, hero: Hero, places: Array, cells: Array, keys: Array | int = 0) -> None:
         """`cells` are flat indices."""
-        announce_compile(moves.explore, "the solver", "a few seconds")
+        announce_compile(moves.explore, "the solver")
         self.hero, self.places, self._flight = hero, places, hero.flight()
         sources = np.empty((len(cells), 2), np.int64)
         sources[:, 0], sources[:, 1] = cells, keys

@@ -47,7 +47,7 @@ def learn_segments(
     examples, rng = Examples(game), np.random.default_rng(seed)
     _check_size(game)
     themes = _themes(game, examples)
-    announce_compile(network.train, "the tile model", "a few seconds")
+    announce_compile(network.train, "the tile model")
     report(0, "Learning the style")
     model = TileModel(game, list(themes.values()), rng)
     model.train()

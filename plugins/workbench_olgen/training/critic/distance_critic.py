@@ -15,6 +15,7 @@ from workbench import ActionSetCritic, Array
 from workbench_olgen.game.played import Scale
 from workbench_olgen.game.repertoire import LATENT_SIZE, Repertoire
 from workbench_olgen.game.source import Source
+from workbench_olgen.jit import announce_compile, compile_ahead
 from workbench_olgen.training.critic import layout
 from workbench_olgen.training.critic.gradient import fill_chosen_values
 from workbench_olgen.training.critic.kernel import Scratch, fill_values
@@ -26,12 +27,17 @@ if TYPE_CHECKING:
 NO_SEGMENT = -1
 
 
+def compile_critic_ahead() -> None:
+    compile_ahead(fill_values, f"{__package__}.compiling")
+
+
 class DistanceCritic(ActionSetCritic):
     """Observations are the last `history` latent vectors, as the environment gives them."""
 
     def __init__(
         self, repertoire: Repertoire, source: Source, task: str, history: int, scale: Scale
     ) -> None:
+        announce_compile(fill_values, "the critic")
         self._repertoire, self._source = repertoire, source
         self._distances = pattern_distances(repertoire.tiles, repertoire.size, task, scale)
         self._layout = layout.shapes(history, len(repertoire.tiles), repertoire.size)

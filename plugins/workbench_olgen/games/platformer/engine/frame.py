@@ -91,7 +91,8 @@ ENGINE = Library(
     _run_frame,
     numba.void(numba.from_dtype(GAME), numba.types.voidptr, numba.intp, numba.intp),
     "the platformer",
-    "half a minute",
+    parts=80,
+    callers="workbench_olgen.games.platformer.compiling",
 )
 _call_engine = ENGINE.call
 

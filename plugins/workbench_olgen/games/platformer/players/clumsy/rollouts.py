@@ -5,7 +5,7 @@ import numpy as np
 from workbench_olgen.games.platformer.engine.frame import run_frame
 from workbench_olgen.games.platformer.engine.game import Game
 from workbench_olgen.games.platformer.engine.state import GAME, Records, Status, record
-from workbench_olgen.jit import entry_point
+from workbench_olgen.jit import announce_compile, entry_point
 
 ROLLOUT = record(x="f8", vx="f8", frames="i8", hurt="?", won="?")
 _SETTLING_FRAMES = 3
@@ -15,6 +15,7 @@ class Rollouts:
     """Looks ahead from the present state of one game."""
 
     def __init__(self, game: Game) -> None:
+        announce_compile(_roll_out, "the clumsy player")
         self._game, self._copies = game, np.zeros(1, GAME)
 
     def __call__(self, plans: Records, lengths: Records) -> Records:

@@ -91,7 +91,7 @@ class Runner:
         # The search's arrays hold no more.
         if not 1 <= nodes_a_frame <= NODES_A_FRAME:
             raise ValueError(f"nodes_a_frame must be from 1 to {NODES_A_FRAME}.")
-        announce_compile(_play, "the runner", "a few seconds")
+        announce_compile(_play, "the runner")
         self._game, self._search = game, search
         self.records = np.zeros(1, RUNNER)
         self.state = self.records[0]

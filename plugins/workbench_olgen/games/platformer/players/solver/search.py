@@ -105,7 +105,7 @@ def search(game: Game, limit: int, left_bound: int = 0) -> Result:
     if game.status != Status.RUNNING:
         ending = Ending.WON if game.status == Status.WIN else Ending.EXHAUSTED
         return Result(ending, np.empty(0, np.uint8), 0)
-    announce_compile(_advance, "the solver", "a few seconds")
+    announce_compile(_advance, "the solver")
     nodes, coarse = _FIRST_NODES, None
     while True:
         nodes = limit if 2 * nodes > limit else nodes
