@@ -32,7 +32,8 @@ def command(
     sampler = _checked(sampler, "--sampler", [".js", ".mjs"], force)
     page = _checked(page, "--page", [".html"], force)
     designer = Designer(path, trust=trust)
-    workbench.write_file(out, text := pack_text(designer))
+    with workbench.progress("Packing", announce=False):
+        workbench.write_file(out, text := pack_text(designer))
     if sampler:
         workbench.write_file(sampler, sampler_text())
     if page:

@@ -72,7 +72,8 @@ def command(
         _draw(reviewer, levels, out, plain)
     else:
         frames = reviewer.film([level.grid for level in levels])
-        workbench.write_video(out, islice(frames, seconds * reviewer.fps), reviewer.fps)
+        with workbench.progress("Filming", announce=False):
+            workbench.write_video(out, islice(frames, seconds * reviewer.fps), reviewer.fps)
         if next(frames, None) is not None:
             click.echo(f"The video stops after {seconds} s; --seconds changes that.", err=True)
     click.echo(f"Wrote {click.format_filename(out)}")
@@ -82,7 +83,7 @@ def _draw(reviewer: "Reviewer", levels: list["NamedLevel"], out: Path, plain: bo
     if len(levels) * max(level.grid.size for level in levels) > _MOST_TILES:
         raise workbench.UserError(f"A picture holds {_MOST_TILES:,} tiles. Draw fewer at once.")
     images = []
-    for level in levels:
+    for level in shared.with_progress(levels, len(levels), "Drawing"):
         if plain:
             images.append(reviewer.plain(level.grid))
             continue

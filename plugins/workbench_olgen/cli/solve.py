@@ -49,7 +49,7 @@ def command(
             )
         out = workbench.output_path(out, buttons.are_in, force=force, inputs=paths)
     reports, solved = [], 0
-    for level in levels:
+    for level in shared.with_progress(levels, len(levels), "Solving"):
         verdict = reviewer.solve(level.grid, limit)
         solved += verdict.solved
         if out and verdict.solved:

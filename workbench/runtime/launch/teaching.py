@@ -10,6 +10,7 @@ from workbench.acting.playing.episodes import play
 from workbench.acting.playing.runner import EpisodeRunner
 from workbench.acting.stepping.env_batch import one_episode
 from workbench.acting.trajectories import Situation, stacked
+from workbench.core.progress import progress
 from workbench.core.random_streams import draw_seed, random_stream
 from workbench.interfaces.agent import Agent, Lesson
 from workbench.runtime.live.assembly import Assembly
@@ -32,7 +33,7 @@ def teach(teacher: Loaded, assembly: Assembly) -> None:
     own = dataclasses.replace(context.agent.context, rng=rng)
     student = plan.agent.cls(plan.agent.options, own).actor
     # Again, because the teacher may have imported torch.
-    with limited_threads(plan.config.threads):
+    with limited_threads(plan.config.threads), progress("Imitating the clone", announce=False):
         met = _situations(teacher.actor, assembly.eval_runner, rng)
         if actor.normaliser:
             actor.normaliser = teacher.actor.normaliser or ObservationNormaliser(

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import workbench
+from workbench_olgen.cli.shared import with_progress
 from workbench_olgen.game.game import NamedLevel
 from workbench_olgen.games.platformer.players.clumsy import clumsy_deaths
 from workbench_olgen.games.platformer.players.solver import solve
@@ -28,9 +29,10 @@ Report = dict[str, Any]
 def report_levels(
     levels: list[NamedLevel], task: str, clumsy_tries: int = 0, player: LearnedPlayer | None = None
 ) -> list[Report]:
-    reports = list(on_all_cores(partial(_report, task=task), levels))
+    played = on_all_cores(partial(_report, task=task), levels)
+    reports = list(with_progress(played, len(levels), "Playing"))
     # One at a time, so that the solver's bound on memory holds for the command.
-    for report, level in zip(reports, levels, strict=True):
+    for report, level in zip(reports, with_progress(levels, len(levels), "Solving"), strict=True):
         solution = solve(level.grid, SOLVER_LIMIT)
         report["solved"], report["exhausted"] = solution.solved, solution.exhausted
         report["furthest_column"], report["verdict"] = solution.furthest_column, solution.verdict
