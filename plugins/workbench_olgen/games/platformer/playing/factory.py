@@ -11,10 +11,12 @@ import workbench
 from workbench import Count, EnvContext, FilePath, Purpose, State, UserError, validated
 from workbench_olgen.game.repertoire import Repertoire
 from workbench_olgen.games.platformer.engine.grid import SEGMENT, Grid
+from workbench_olgen.games.platformer.players.batch.games import Observation
 from workbench_olgen.games.platformer.playing.env import (
-    Observation,
     PlatformerEnv,
     PlatformerVector,
+    Rewards,
+    Rules,
 )
 from workbench_olgen.games.platformer.playing.supplies import (
     ENDLESS,
@@ -40,6 +42,12 @@ class PlatformerOptions(workbench.Options):
     segments: Count = Field(
         8, ge=2, le=500, description="Length of a generated level, in segments."
     )
+    courses: float = Field(
+        0,
+        ge=0,
+        le=1,
+        description="With no env.levels: the share of levels that are obstacle courses.",
+    )
     pool: Count | None = Field(
         None, ge=1, le=ENDLESS, description="Number of generated training levels; unset, no end."
     )
@@ -53,8 +61,20 @@ class PlatformerOptions(workbench.Options):
         0.2, ge=0, lt=1, description="Share of the level files' levels that only evaluation plays."
     )
     observation: Observation = Field(
-        "compact", description="A vector of nearby tiles, motion and enemies, or a grid of tiles."
+        "compact", description="What the player sees: compact, grid or predictive."
     )
+    frames: Count = Field(3, ge=1, le=10, description="Frame skip: frames that an action is held.")
+    retries: Count = Field(
+        0,
+        le=100,
+        description="In a batch of training games: how often a level goes on from shortly before "
+        "a failure.",
+    )
+    rewards: Rewards = Rewards()
+
+    def rules(self, purpose: Purpose) -> Rules:
+        retries = self.retries if purpose == "train" else 0
+        return Rules(self.observation, self.frames, retries, self.rewards)
 
     @field_validator("levels", "without", mode="before")
     @classmethod
@@ -63,7 +83,7 @@ class PlatformerOptions(workbench.Options):
 
 
 class Platformer(workbench.Environment):
-    """Play the game. A step holds one of six sets of buttons for three frames.
+    """Play the game. A step holds one of six sets of buttons for a few frames.
 
     The reward is progress to the right, with 1 for a win and -1 for a death. A task is a level.
     """
@@ -88,14 +108,15 @@ class Platformer(workbench.Environment):
         elif "files" in self._assets:
             self._supply = Listed.from_state(self._assets["files"])
         else:
-            self._supply = Shuffled(self._segments, options.segments, options.pool)
+            self._supply = Shuffled(self._segments, options.segments, options.courses, options.pool)
 
     def make(self, purpose: Purpose, render_mode: str | None = None) -> PlatformerEnv:
-        return PlatformerEnv(partial(self.level_of, purpose), self.options.observation, render_mode)
+        rules = self.options.rules(purpose)
+        return PlatformerEnv(partial(self.level_of, purpose), rules, render_mode)
 
     def make_vector(self, count: int) -> PlatformerVector:
-        level_of = partial(self.level_of, "train")
-        return PlatformerVector(count, level_of, self.options.observation, AutoresetMode.DISABLED)
+        level_of, rules = partial(self.level_of, "train"), self.options.rules("train")
+        return PlatformerVector(count, level_of, rules, AutoresetMode.DISABLED)
 
     def sample_task(self, rng: np.random.Generator) -> State:
         return {"level": self._supply.draw("train", rng), "edits": {}}
@@ -152,8 +173,8 @@ def make_vector(
     **options: Any,
 ) -> PlatformerVector:
     factory = _factory(purpose, options)
-    level_of, observation = partial(factory.level_of, purpose), factory.options.observation
-    return PlatformerVector(num_envs, level_of, observation, autoreset_mode, render_mode)
+    level_of, rules = partial(factory.level_of, purpose), factory.options.rules(purpose)
+    return PlatformerVector(num_envs, level_of, rules, autoreset_mode, render_mode)
 
 
 def _factory(purpose: str, options: State) -> Platformer:

@@ -16,7 +16,7 @@ from workbench_olgen.games.platformer.engine.state import TILE, Status
 from workbench_olgen.games.platformer.players.course import Moment
 from workbench_olgen.games.platformer.players.respawning import footing
 from workbench_olgen.games.platformer.players.runner.playthrough import Playthrough
-from workbench_olgen.games.platformer.playing.env import FRAMES_A_STEP, PlatformerEnv
+from workbench_olgen.games.platformer.playing.env import PlatformerEnv
 from workbench_olgen.training.carried import as_file
 
 # Each new start lays the whole level out again.
@@ -98,7 +98,7 @@ class LearnedPlayer:
             while not any(ends):
                 action = self._policy.act(observation, not self._samples)
                 observation, _, *ends, _ = self._env.step(action)
-            return np.repeat(self._game.buttons, FRAMES_A_STEP)
+            return np.array(self._game.buttons)
 
 
 class PlayerFailure:

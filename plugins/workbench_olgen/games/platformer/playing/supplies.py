@@ -12,7 +12,8 @@ import numpy as np
 
 from workbench import Array, Purpose, State, UserError
 from workbench_olgen.design.designer import Designer
-from workbench_olgen.games.platformer.engine.grid import ROWS, Grid, checked_grid
+from workbench_olgen.games.platformer.engine.grid import ROWS, SEGMENT, Grid, checked_grid
+from workbench_olgen.games.platformer.playing.courses import obstacle_course
 from workbench_olgen.games.platformer.playing.learned_player import MOST_COLUMNS
 from workbench_olgen.games.platformer.scoring.markers import can_finish, can_start
 from workbench_olgen.level_files import read_levels
@@ -40,18 +41,24 @@ class Supply(ABC):
 
 
 class Shuffled(Supply):
-    """Segments in a random order, from one to start in to one with room for the flag."""
+    """Segments in a random order, from one to start in to one with room for the flag.
 
-    def __init__(self, tiles: Array, segments: int, pool: int | None) -> None:
+    A share of the levels are obstacle courses instead.
+    """
+
+    def __init__(self, tiles: Array, segments: int, courses: float, pool: int | None) -> None:
         super().__init__(pool)
-        self._tiles, self._segments = tiles, segments
+        self._tiles, self._segments, self._courses = tiles, segments, courses
         self._firsts, self._lasts = (
             np.flatnonzero(fits(tiles)) for fits in (can_start, can_finish)
         )
 
     def level(self, number: int) -> Grid:
         # A hash is far quicker to start than a generator.
-        draws = np.frombuffer(hashlib.shake_128(b"%d" % number).digest(4 * self._segments), "<u4")
+        digest = hashlib.shake_128(b"%d" % number).digest(4 * self._segments + 4)
+        draws, (kind,) = np.split(np.frombuffer(digest, "<u4"), [-1])
+        if kind < self._courses * 2**32:
+            return obstacle_course(number, SEGMENT * self._segments)
         indices = draws % len(self._tiles)
         indices[0] = self._firsts[draws[0] % len(self._firsts)]
         indices[-1] = self._lasts[draws[-1] % len(self._lasts)]

@@ -1,5 +1,7 @@
 """A batch of games, each in a level of its own."""
 
+from typing import Literal, TypeAlias
+
 import numpy as np
 
 from workbench import Array, State
@@ -14,7 +16,10 @@ from workbench_olgen.games.platformer.engine.state import (
     MAX_SPRITES,
     record,
 )
-from workbench_olgen.games.platformer.players.batch import kernels
+from workbench_olgen.games.platformer.players.batch import predictive_view, stepping, views
+from workbench_olgen.jit import announce_compile
+
+Observation: TypeAlias = Literal["compact", "grid", "predictive"]
 
 # What of a GAME lasts between frames. The rest, which is most of it, is room for searches.
 _GAME = record(now=GAME_STATE, time_limit="i8", finish_x="f4", sprites=(BODY, MAX_SPRITES))
@@ -28,6 +33,7 @@ class Games:
         self._widths, self._grids = np.ones(count, np.int64), [flat_ground(1)] * count
         self.now, self._scratch = self._records["now"], np.zeros(1, GAME)
         ENGINE.load()
+        announce_compile(stepping.hold_buttons, "the player's environment")
 
     def start(self, index: int, grid: Grid) -> None:
         """As `Game` starts."""
@@ -40,24 +46,31 @@ class Games:
         self._widths[index], self._grids[index] = width, grid
         set_up(tiles, np.empty_like(tiles), self._levels[index, :width], self._records[own])
         self._records["time_limit"][index] = time_limit(width)
-        nothing, once = np.zeros(1, np.int64), np.ones(1, np.int64)
-        kernels.hold_buttons(
-            self._records[own], self._levels[own], self._widths[own], nothing, once, self._scratch
-        )
+        self._hold(own, np.zeros((1, 1), np.uint8), np.ones(1, np.int64))
+
+    def replay(self, index: int, buttons: Array, frames: int) -> None:
+        """Start the game's level again, and hold each of these masks for `frames`."""
+        self.start(index, self._grids[index])
+        self._hold(slice(index, index + 1), buttons[None], np.full(1, frames))
 
     def hold(self, buttons: Array, frames: Array) -> None:
-        """Play each game's mask of buttons for its number of frames. Both are int64."""
-        kernels.hold_buttons(
-            self._records, self._levels, self._widths, buttons, frames, self._scratch
-        )
+        """Play each game's mask of buttons for its number of frames, which is int64."""
+        self._hold(slice(None), buttons[:, None], frames)
 
-    def observe(self, rows: Array, out: Array) -> None:
-        """Into these rows of float32 (N, COMPACT_SIZE), or of uint8 (N, 16, 16, CHANNELS)."""
-        if out.dtype == np.uint8:
-            out[rows] = 0
-            kernels.observe_grid(self._records, self._levels, self._widths, rows, out)
+    def _hold(self, rows: slice, buttons: Array, frames: Array) -> None:
+        games = self._records[rows], self._levels[rows], self._widths[rows]
+        stepping.hold_buttons(*games, np.array(buttons, np.uint8), frames, self._scratch)
+
+    def observe(self, view: Observation, rows: Array, stalls: Array, out: Array) -> None:
+        """Into these rows of `out`. `stalls` is as the predictive view takes it."""
+        games = self._records, self._levels, self._widths, rows
+        if view == "predictive":
+            predictive_view.observe(*games, stalls, out)
+        elif view == "compact":
+            views.observe_compact(*games, out)
         else:
-            kernels.observe_compact(self._records, self._levels, self._widths, rows, out)
+            out[rows] = 0
+            views.observe_grid(*games, out)
 
     def copy_of(self, index: int) -> Game:
         game, now = Game(self._grids[index]), self.now[index : index + 1]

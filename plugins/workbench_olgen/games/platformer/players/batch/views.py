@@ -1,6 +1,5 @@
-"""Compiled loops over a batch of games. Game i plays in `levels[i, : widths[i]]`."""
+"""The compact and the grid observation. Game i plays in `levels[i, : widths[i]]`."""
 
-from workbench_olgen.games.platformer.engine.frame import run_frame
 from workbench_olgen.games.platformer.engine.motion import DOWNWARD, SIDEWAYS
 from workbench_olgen.games.platformer.engine.state import (
     ROWS,
@@ -8,12 +7,11 @@ from workbench_olgen.games.platformer.engine.state import (
     Kind,
     Record,
     Records,
-    Status,
     Tile,
     f32,
     tile_index,
 )
-from workbench_olgen.games.platformer.engine.world import commit_changes, laid_tile
+from workbench_olgen.games.platformer.engine.world import laid_tile
 from workbench_olgen.jit import entry_point, inlined, rule
 
 # The compact observation: a window of tiles, the player's motion, the nearest enemies, and
@@ -33,42 +31,14 @@ _ON = 255
 
 
 @entry_point
-def hold_buttons(
-    games: Records,
-    levels: Records,
-    widths: Records,
-    buttons: Records,
-    frames: Records,
-    scratch: Records,
-) -> None:
-    """Each game takes its turn in `scratch`, the one whole GAME."""
-    game = scratch[0]
-    for index in range(len(games)):
-        level = levels[index, : widths[index]]
-        _copy(games[index], game)
-        for _ in range(frames[index]):
-            if game.now.status == Status.RUNNING:
-                run_frame(game, level, int(buttons[index]))
-                commit_changes(game, level)
-        _copy(game, games[index])
-
-
-@inlined
-def _copy(source: Record, target: Record) -> None:
-    target.now, target.time_limit, target.finish_x = source.now, source.time_limit, source.finish_x
-    for index in range(source.now.sprite_count):
-        target.sprites[index] = source.sprites[index]
-
-
-@entry_point
 def observe_compact(
     games: Records, levels: Records, widths: Records, rows: Records, out: Records
 ) -> None:
     for index in rows:
         game, values = games[index], out[index]
         _write_window(game.now.player, levels[index, : widths[index]], values)
-        _write_motion(game.now, values[WINDOW:])
-        _write_enemies(game, values[WINDOW + MOTION :])
+        write_motion(game.now, values[WINDOW:])
+        write_enemies(game, values[WINDOW + MOTION :])
         drops = values[COMPACT_SIZE - 2 * DROP_COLUMNS :]
         _write_drops(game.now.player, levels[index, : widths[index]], drops)
 
@@ -81,9 +51,9 @@ def _write_window(player: Record, level: Records, values: Records) -> None:
         for row in range(feet - ABOVE, feet + BELOW + 1):
             tile = laid_tile(level, column, row)
             if row >= ROWS:
-                values[place] = 1 if _is_solid(laid_tile(level, column, ROWS - 1)) else -1
+                values[place] = 1 if is_solid(laid_tile(level, column, ROWS - 1)) else -1
             else:
-                values[place] = 1 if _is_solid(tile) else 0.5 * (tile == Tile.PLATFORM)
+                values[place] = 1 if is_solid(tile) else 0.5 * (tile == Tile.PLATFORM)
             place += 1
 
 
@@ -93,14 +63,14 @@ def _write_drops(player: Record, level: Records, values: Records) -> None:
     first, feet = tile_index(player.x), tile_index(player.y)
     for ahead in range(DROP_COLUMNS):
         row = max(feet, 0)
-        while row < ROWS and not _bears(laid_tile(level, first + ahead, row)):
+        while row < ROWS and not bears(laid_tile(level, first + ahead, row)):
             row += 1
         values[2 * ahead] = row >= ROWS
         values[2 * ahead + 1] = 0 if row >= ROWS else min(2, (row - feet) / (ROWS / 2))
 
 
 @rule
-def _write_motion(now: Record, values: Records) -> None:
+def write_motion(now: Record, values: Records) -> None:
     player = now.player
     values[0], values[1] = _clipped(player.vx / _TOP_SPEED), _clipped(player.vy / _TOP_FALL)
     values[2], values[3] = _within_tile(player.x), _within_tile(player.y)
@@ -110,7 +80,7 @@ def _write_motion(now: Record, values: Records) -> None:
 
 
 @rule
-def _write_enemies(game: Record, values: Records) -> None:
+def write_enemies(game: Record, values: Records) -> None:
     """The nearest first. Each has: present, x, y, facing, vy, cannot be stomped, and winged."""
     player, last_distance, last_index = game.now.player, f32(-1), -1
     for place in range(ENEMIES * ENEMY):
@@ -133,7 +103,7 @@ def _write_enemies(game: Record, values: Records) -> None:
         values[first + 2] = _clipped((enemy.y - player.y) / _ENEMY_RANGE / 2) * 2
         values[first + 3] = enemy.facing * (2 if enemy.kind >= Kind.BULLET else 1) / 2
         values[first + 4] = _clipped(enemy.vy / f32(2))
-        values[first + 5], values[first + 6] = _cannot_be_stomped(enemy), enemy.winged
+        values[first + 5], values[first + 6] = cannot_be_stomped(enemy), enemy.winged
 
 
 @entry_point
@@ -148,7 +118,7 @@ def observe_grid(
         for row in range(ROWS):
             for column in range(GRID_COLUMNS):
                 cell, tile = cells[row, column], laid_tile(level, left + column, row)
-                cell[SOLID], cell[PLATFORM] = _ON * _is_solid(tile), _ON * (tile == Tile.PLATFORM)
+                cell[SOLID], cell[PLATFORM] = _ON * is_solid(tile), _ON * (tile == Tile.PLATFORM)
                 cell[COIN] = _ON * (tile == Tile.COIN)
                 cell[BLOCK] = _ON * (Tile.COIN_BLOCK <= tile <= Tile.LIFE_BLOCK)
                 cell[VX] = 128 + 127 * _clipped(player.vx / _TOP_SPEED)
@@ -158,7 +128,7 @@ def observe_grid(
         for number in range(game.now.sprite_count):
             sprite = game.sprites[number]
             if sprite.kind <= Kind.SHELL:
-                _mark(cells, sprite, left, HARMFUL if _cannot_be_stomped(sprite) else STOMPABLE)
+                _mark(cells, sprite, left, HARMFUL if cannot_be_stomped(sprite) else STOMPABLE)
             elif sprite.kind != Kind.FIREBALL:
                 _mark(cells, sprite, left, ITEM)
 
@@ -172,17 +142,17 @@ def _mark(cells: Records, body: Record, left: int, channel: int) -> None:
 
 
 @inlined
-def _is_solid(tile: int) -> bool:
+def is_solid(tile: int) -> bool:
     return bool(SIDEWAYS >> tile & 1)
 
 
 @inlined
-def _bears(tile: int) -> bool:
+def bears(tile: int) -> bool:
     return bool(DOWNWARD >> tile & 1)
 
 
 @inlined
-def _cannot_be_stomped(enemy: Record) -> bool:
+def cannot_be_stomped(enemy: Record) -> bool:
     return bool(enemy.kind == Kind.SPIKY or enemy.kind == Kind.PLANT)
 
 
