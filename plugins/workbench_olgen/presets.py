@@ -102,8 +102,7 @@ PLAYERS: dict[str | None, dict[str, Any]] = {
         "log_every": 50_000,
         "window": 500,
         "eval": {"episodes": 100},
-        # At the usual temperature, a handful of levels get most of the replays.
-        "curriculum": {"size": 2000, "edits": 2, "temperature": 1.0},
+        "curriculum": {"size": 2000, "edits": 2},
     },
     "ppo": {
         "num_envs": 256,

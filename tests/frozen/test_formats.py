@@ -23,6 +23,7 @@ RUNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", RUNS)
 def test_a_stored_run_opens_evaluates_and_resumes(name, caplog):
     stored, expected = RUNS[name]
@@ -37,8 +38,13 @@ def test_a_stored_run_opens_evaluates_and_resumes(name, caplog):
 
     before = rows(run)
     resumed = workbench.resume(run, EXTENDED * summary.steps)
-    assert vars(resumed).items() >= expected["resumed"].items()
-    assert probe(workbench.load_policy(run)) == pytest.approx(expected["resumed_action"], abs=1e-3)
+    if name.endswith("player"):  # whose curriculum goes on by today's rules
+        assert (resumed.steps, resumed.status) == (EXTENDED * summary.steps, "finished")
+        assert resumed.updates > summary.updates
+    else:
+        assert vars(resumed).items() >= expected["resumed"].items()
+        action = probe(workbench.load_policy(run))
+        assert action == pytest.approx(expected["resumed_action"], abs=1e-3)
     assert rows(run)[: len(before)] == before
     assert [row["episode"] for row in rows(run, "episode")] == [*range(1, resumed.episodes + 1)]
     assert not caplog.text

@@ -5,12 +5,12 @@ from gymnasium.spaces import Box
 
 import workbench
 from helpers import rows
-from toys import Still, spy
+from toys import Still
 from workbench.testing import check_environment
 
 
 class Coin(gymnasium.Env):
-    """Three steps that observe the task, which is the chance of success."""
+    """Three steps that observe the task, which is the chance of a reward."""
 
     observation_space, action_space = Box(0, 1, (1,)), Box(-1, 1, (1,))
 
@@ -21,8 +21,8 @@ class Coin(gymnasium.Env):
 
     def step(self, action):
         self.steps += 1
-        info = {"is_success": self.np_random.random() < self.chance}
-        return np.float32([self.chance]), 0.0, self.steps == 3, False, info
+        won = self.steps == 3 and self.np_random.random() < self.chance
+        return np.float32([self.chance]), float(won), self.steps == 3, False, {}
 
 
 class Coins(workbench.Environment):
@@ -45,8 +45,7 @@ class EditedCoins(Coins):
         return [0.5 if rng.random() < 0.2 else task[0]]
 
 
-@pytest.mark.parametrize(("env", "method"), [(Coins, "plr"), (EditedCoins, "accel")])
-def test_the_agent_learns_from_uncertain_tasks_and_not_from_trials(train, env, method):
+def chances_learned_from(train, env, **curriculum):
     chances = []
 
     class Spy(workbench.OnPolicyAgent):
@@ -56,22 +55,34 @@ def test_the_agent_learns_from_uncertain_tasks_and_not_from_trials(train, env, m
             chances.extend(chance for each in rollout for chance in each.observations[1:, 0])
             return [{}]
 
-    curriculum = {"method": method, "size": 20, "edits": 1}
     summary = train(env, Spy, 9000, num_envs=3, agent__rollout=10, curriculum=curriculum)
-    assert np.mean(np.array(chances[-2000:]) == 0.5) > 0.8
-    assert len(chances) / summary.steps == pytest.approx(0.8 if method == "plr" else 0.44, abs=0.06)
-    assert rows(summary.path, "train")[-1]["curriculum/tasks"] == 20
+    assert len(chances) == summary.steps
+    assert rows(summary.path, "train")[-1]["curriculum/tasks"] == curriculum["size"]
+    return np.array(chances[-4000:])
 
 
-def test_nothing_reaches_replay_until_the_buffer_is_half_full(train, caplog):
-    agent, batches = spy()
-    keys = {"curriculum": {"method": "plr", "size": 20}, "agent__warmup": 0}
-    train(Coins, agent, 10 * 4 * 3, **keys)
-    assert not batches
-    train(Coins, "td3", 10, **keys)
-    assert "curriculum.size" in caplog.text
-    train(Coins, agent, 200, **keys)
-    assert batches
+@pytest.mark.parametrize(("env", "method"), [(Coins, "plr"), (EditedCoins, "accel")])
+def test_uncertain_tasks_are_replayed_and_every_episode_teaches(train, env, method):
+    chances = chances_learned_from(train, env, method=method, size=20, edits=1, replay=0.8)
+    assert 0.3 < np.mean(chances == 0.5) < 0.87
+
+
+def test_a_few_tasks_never_hold_most_of_the_episodes(train):
+    class FewUncertain(Coins):
+        def sample_task(self, rng):
+            return [0.5 if rng.random() < 0.002 else 1]
+
+    chances = chances_learned_from(train, FewUncertain, method="plr", size=200, replay=0.8)
+    assert 0.002 < np.mean(chances == 0.5) < 0.1
+
+
+def test_a_task_that_is_never_won_is_replayed_too(train):
+    class SomeHopeless(Coins):
+        def sample_task(self, rng):
+            return [int(rng.random() > 0.1)]
+
+    chances = chances_learned_from(train, SomeHopeless, method="plr", size=20)
+    assert np.mean(chances == 0) > 0.25
 
 
 def test_a_curriculum_resumes_exactly():

@@ -76,19 +76,27 @@ class CurriculumOptions(Options):
 
     method: Annotated[Literal["plr", "accel"] | None, Fixed] = Field(
         None,
-        description="Curriculum over the environment's tasks: robust prioritised level replay, or "
+        description="Curriculum over the environment's tasks: prioritised level replay, or "
         "ACCEL, which also edits them; unset, none.",
     )
     size: Annotated[Count, Fixed] = Field(
-        400, ge=2, le=1_000_000, description="Buffer size K. Learning starts when it is half full."
+        400, ge=2, le=1_000_000, description="Buffer size K: the tasks that are kept for replay."
     )
     replay: float = Field(
-        0.8, gt=0, lt=1, description="Replay probability p: replays' share of the episodes drawn."
+        0.4,
+        gt=0,
+        lt=1,
+        description="Replay probability p: the largest share of episodes on kept tasks and their "
+        "edits. The rest are on fresh ones.",
     )
-    temperature: float = Field(0.3, gt=0, description="Temperature T of the rank prioritisation.")
-    staleness: float = Field(0.3, ge=0, le=1, description="Staleness coefficient c.")
+    temperature: float = Field(
+        1.0,
+        gt=0,
+        description="Temperature T: replays are in proportion to a task's score to the power 1/T.",
+    )
+    staleness: float = Field(0.1, ge=0, le=1, description="Staleness coefficient c.")
     trials: Annotated[Count, Fixed] = Field(
-        4, ge=2, le=64, description="Episodes, with no update, that give a new task its score."
+        1, ge=1, le=64, description="Episodes in a row that give a new task its first score."
     )
     edits: Count = Field(5, ge=1, le=1000, description="With accel: edits that make a new task.")
 

@@ -20,10 +20,7 @@ _log = logging.getLogger("workbench")
 
 
 class Collector(ABC):
-    """Steps the training environments, counts and reports their episodes, and fills `experience`.
-
-    The episodes in which a curriculum tries a new task give no experience.
-    """
+    """Steps the training environments, reports their episodes, and fills `experience`."""
 
     def __init__(self, context: LoopContext, experience: Experience) -> None:
         config, factory = context.config, context.runner.env_builder.factory

@@ -77,8 +77,8 @@ class SingleCollector(Collector):
             )
             if not step.outcome:
                 current[env] = after
-            if self._curriculum and not self._tell_curriculum(env, step.outcome):
-                continue
+            elif self._curriculum:
+                self._curriculum.report(env, self._scored_now(step.outcome))
             self._taken[env] += 1
             if self._by_step:
                 self._experience.add_step(env, before, action, step)
@@ -126,17 +126,9 @@ class SingleCollector(Collector):
         while len(self._queue) > left_waiting:
             self._experience.add_episode(self._queue.take())
 
-    def _tell_curriculum(self, env: int, outcome: Outcome | None) -> bool:
-        """Returns whether this environment's steps are for learning."""
-        assert self._curriculum
-        trains = bool(self._curriculum.trains[env])
-        if outcome:
-            # The next task depends on the result, so late rewards cannot wait in a queue.
-            scored = outcome if outcome.job is None else outcome.scored(self._score(outcome.job))
-            self._curriculum.report(env, scored)
-            if not trains:
-                self._stats.record_episode(scored)
-        return trains
+    def _scored_now(self, outcome: Outcome) -> Outcome:
+        """The next task depends on the return, so a curriculum cannot wait for the queue."""
+        return outcome if outcome.job is None else outcome.scored(self._score(outcome.job))
 
     def end_episodes(self) -> None:
         self._situations.clear()

@@ -51,7 +51,6 @@ class VectorCollector(Collector):
         stats.has_masks |= before.mask is not None
         actions, memory = choose(before)
         step = self._watched(actions)
-        kept = step.taken & curriculum.trains if curriculum else step.taken
         stats.steps += int(np.count_nonzero(step.taken))
         for row, outcome in step.outcomes.items():
             stats.record_episode(outcome)
@@ -67,7 +66,7 @@ class VectorCollector(Collector):
                 self._is_running, ended = False, np.ones_like(ended)
         after = Situation(step.observations, step.masks, memory)
         self._experience.add_steps(
-            Transitions(before, actions, step.rewards, after, kept, step.terminated, ended)
+            Transitions(before, actions, step.rewards, after, step.taken, step.terminated, ended)
         )
 
     def gather(self, choose: Chooser, length: int) -> bool:

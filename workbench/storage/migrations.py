@@ -112,6 +112,8 @@ def _migrate_training(training: State, config: Settings) -> None:
     usual = {"critic_warmup": 0, "is_cloned": False, "fork": [0, 0], "rollout": {}, "steps": None}
     loop |= usual | loop
     collector = loop["collector"]
+    if curriculum := collector.setdefault("curriculum", None):
+        curriculum["usual"] = [0, 0.0]
     if "episodes" not in collector:  # a batch
         collector["taken"] = len(loop["steps"]["kept"]) if loop["steps"] else 0
         if stepper := collector.get("stepper"):

@@ -17,9 +17,6 @@ def warn_about_budget(context: LoopContext, loop: Loop, stopped_by: str) -> None
         return
     if stats.updates == 0 and context.agent.actor.state():
         why = loop.why_no_update()
-        if config.curriculum.method:
-            episodes = config.curriculum.size // 2 * config.curriculum.trials
-            why = f"First come curriculum.size / 2 x curriculum.trials = {episodes:,} episodes."
         if why is not None:
             _log.warning(
                 "Warning: the run ended at step %s with no update, so its policy is as it "
