@@ -1,12 +1,17 @@
 import json
 import random
+import sys
 from pathlib import Path
 
 import pytest
 
+import workbench
 from helpers import cli
 from toys import Counter
+from workbench.discovery.registry import import_target
 from workbench.testing import check_environment, check_logger
+
+pytestmark = pytest.mark.slow
 
 GOOD = """
 import workbench
@@ -95,3 +100,9 @@ def test_the_check_finds_an_environment_that_ignores_its_seed():
 
     with pytest.raises(AssertionError, match="same seed gave another"):
         check_environment(Noisy)
+
+
+def test_a_dependency_that_make_run_leaves_out_comes_with_its_remedy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cma", None)
+    with pytest.raises(workbench.UserError, match="make install"):
+        import_target("cma:fmin")

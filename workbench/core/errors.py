@@ -8,6 +8,8 @@ from types import ModuleType
 
 from workbench.core.vocabulary import EXPLAINED, RENAMED
 
+_LEFT_OUT_BY_MAKE_RUN = ("cma", "httpx", "jinja2", "matplotlib", "pandas", "ribs", "torch")
+
 
 class UserError(Exception):
     """A mistake in what the user asked for. The message says how to put it right."""
@@ -58,6 +60,8 @@ def describe(error: BaseException, located: bool = False) -> str:
     if isinstance(error, UserError | RunError):
         return text
     text = f"{type(error).__name__}: {text}" if text else type(error).__name__
+    if isinstance(error, ModuleNotFoundError) and error.name in _LEFT_OUT_BY_MAKE_RUN:
+        return f"{text}, which `make install` or `pip install .` adds"
     if located and (frames := traceback.extract_tb(error.__traceback__)):
         return f"{text} ({frames[-1].filename}, line {frames[-1].lineno}, in {frames[-1].name})"
     return text
