@@ -16,6 +16,7 @@ from pathlib import Path
 from unittest import mock
 
 from click.testing import CliRunner
+from filelock import FileLock
 
 from workbench.cli.main import main, workbench
 
@@ -26,6 +27,18 @@ SMALL = {"agent__hidden": [16], "agent__batch_size": 16, "agent__warmup": 50}
 for number in (signal.SIGHUP, signal.SIGINT):
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, lambda *_: None)
+
+
+def made_once(tmp_path_factory, name, make):
+    """A folder that `make` has filled, in whichever test process asked first. Only read it."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / f"shared-{name}"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (done := folder.with_suffix(".done")).exists():
+            folder.mkdir()
+            make(folder)
+            done.touch()
+    return folder
 
 
 def start(command, env=None, **options):

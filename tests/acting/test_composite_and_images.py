@@ -29,6 +29,7 @@ class Dials(gymnasium.Env):
         return 0, float((action == np.arange(8)).sum()), True, False, {}
 
 
+@pytest.mark.slow
 def test_ppo_learns_a_large_multidiscrete_as_separate_masked_choices(train):
     path = train(Dials, "ppo", 1280, **QUICK).path
     assert workbench.load_policy(path).act(0).tolist() == [*range(8)]
@@ -37,6 +38,7 @@ def test_ppo_learns_a_large_multidiscrete_as_separate_masked_choices(train):
         train(Dials, "dqn", 1)
 
 
+@pytest.mark.slow
 def test_mixed_actions_are_in_their_space_and_export_in_its_order(train):
     path = train(AnySpaces(action_space=MIXED), "ppo", 512, agent__gamma=0, **QUICK).path
     policy, seen = workbench.load_policy(path), np.float32([[0.5, -0.5], [0, 1], [1, 0]])
@@ -100,6 +102,7 @@ class Beacon(AnySpaces):
         return self.seen, np.mean(action == self.answer), True, False, {}
 
 
+@pytest.mark.slow
 def test_images_in_a_dict_get_convolutions_beside_its_numbers(train):
     keys = SMALL | {"agent.learning_rate": 0.003, "agent.update_every": 1, "eval.episodes": 30}
     path = train(Beacon, "dqn", 400, **keys).path

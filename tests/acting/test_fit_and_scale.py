@@ -57,6 +57,7 @@ class Board(AnySpaces):
         return self.board, float(action == self.board[0, 0]), True, False, {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("normalise", [False, True])
 def test_a_board_of_bytes_is_learned_as_its_float_twin(train, normalise):
     options = {"agent__rollout": 100, "agent__hidden": [], "agent__learning_rate": 0.02}

@@ -90,6 +90,7 @@ def test_no_illegal_action_is_taken_in_training_evaluation_or_an_export(train, a
     assert "mask" not in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("agent", "vector"), [("dqn", "subprocess"), ("ppo", "inline")])
 def test_masks_resume_to_the_same_bits(train, agent, vector):
     keys = AGENTS[agent] | {"horizon": 160, "num_envs": 2}
@@ -175,6 +176,7 @@ def test_the_forms_of_a_mask_of_several_choices():
     assert encode_mask(mixed, {"c": ([1, 0, 1],), "b": None, "a": [0, 1]}).tolist() == flat
 
 
+@pytest.mark.slow
 def test_recurrent_ppo_remembers_under_masks_in_evaluation_a_policy_and_an_export(train):
     keys = RECURRENT | {"agent.learning_rate": 0.01, "num_envs": 2, "eval.episodes": 20}
     path = train(Recall, "ppo", 1536, **keys).path
@@ -201,6 +203,7 @@ def test_recurrent_ppo_remembers_under_masks_in_evaluation_a_policy_and_an_expor
     assert actions.tolist() == [0, 1]
 
 
+@pytest.mark.slow
 def test_memory_resumes_in_mid_episode(train):
     keys = RECURRENT | {"horizon": 200, "agent.sequence_length": 2, "agent.epochs": 1}
     straight, stopped = (train(Recall, "ppo", steps, **keys) for steps in (200, 101))

@@ -44,6 +44,7 @@ def test_discrete_spaces_stay_in_range(train, agent, actions):
     check_trains(train, agent, Discrete(19, start=2), actions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", CONTINUOUS)
 @pytest.mark.parametrize(
     "actions",

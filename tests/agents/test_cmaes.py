@@ -38,6 +38,7 @@ def test_it_converges_on_an_ellipsoid_with_axes_a_million_apart(rotated):
     np.testing.assert_allclose(search.state["mean"], 1, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_it_goes_diagonal_by_itself_on_100_000_weights(train):
     before = np.random.get_state()[1].tolist()
     search = last_state(train(Match, "cmaes", 700, agent__hidden=[320, 320]))["training"]["agent"][

@@ -3,6 +3,8 @@ import pytest
 from workbench.testing import check_agent
 from workbench_agents import PPO, SAC
 
+pytestmark = pytest.mark.slow
+
 
 class DiscretePPO(PPO):
     action_kinds = ("discrete",)

@@ -45,6 +45,7 @@ def running_mean(network):
     return network.encoder[0].running_mean.numpy().copy()
 
 
+@pytest.mark.slow
 def test_updates_are_in_training_mode_and_acting_and_targets_are_not():
     before, agent = torch.get_rng_state(), dqn_with(Regularised, target_every=1)
     values(agent, 80)
@@ -79,6 +80,7 @@ def test_what_cannot_work_is_named(caplog):
     assert "draws random numbers in evaluation mode" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "keys"),
     [("dqn", SMALL | {"env.discrete": True}), ("ppo", {"agent.rollout": 64, "agent.epochs": 4})],

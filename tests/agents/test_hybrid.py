@@ -19,6 +19,7 @@ SMALL = {
 }
 
 
+@pytest.mark.slow
 def test_gradients_alone_teach_erl_a_task_that_needs_bootstrapping(train):
     def score(**keys):
         keys |= {"agent__sigma": 1e-9, "agent__tau": 0.05, "agent__noise": 0.5}
@@ -162,6 +163,7 @@ def test_a_population_that_cannot_work_is_refused_at_the_start(train, key, value
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_the_hybrid_in_the_docs_keeps_the_contract():
     page, names = (ROOT / "docs/plugins.md").read_text(), {"__name__": "page"}
     exec(re.search(r"(?s)### Hybrids.*?```python\n(.*?)```", page)[1], names)

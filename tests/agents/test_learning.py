@@ -26,6 +26,7 @@ def test_truncation_bootstraps_and_termination_does_not(train, agent, terminates
         assert learned == pytest.approx(value, abs=0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("terminates", "value"), [(False, 10), (True, 2.63)])
 def test_ppo_bootstraps_only_at_a_truncation(train, terminates, value):
     env = Counter(length=5, terminates=terminates, constant=True)
@@ -58,6 +59,7 @@ class Spot(AnySpaces):
         return self.image, float(action == self.side), True, False, {}
 
 
+@pytest.mark.slow
 def test_dqn_learns_from_images_and_resumes(train):
     before = torch.get_rng_state()
     options = SMALL | {"horizon": 400, "eval__every": 400, "eval__episodes": 20}

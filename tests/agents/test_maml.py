@@ -53,6 +53,7 @@ def trained(tmp_path_factory):
     )
 
 
+@pytest.mark.slow
 def test_on_unseen_goals_it_beats_itself_unadapted_and_an_adapted_beginner(trained, train):
     learned = cli_json(f"eval {trained.path} --episodes 30 --seed 77 --sample")
     beginner = train("navigation2d", "maml", 1, **SMALL, agent__max_kl=1e-12)
@@ -81,6 +82,7 @@ def test_a_loaded_policy_adapts_towards_a_goal_and_stays_as_it_was(trained):
     assert (policy.act(origin) == before).all()
 
 
+@pytest.mark.slow
 def test_first_order_trains_differently(train):
     runs = [train("navigation2d", "maml", 1, **SMALL, agent__first_order=each) for each in (0, 1)]
     assert runs[0].policy_sha256 != runs[1].policy_sha256

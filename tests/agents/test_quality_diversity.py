@@ -70,6 +70,7 @@ def grid(*cells):
     return Archive([Measure(name=f"m{i}", low=-1, high=1, cells=n) for i, n in enumerate(cells)])
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**6), st.lists(st.integers(1, 7), min_size=1, max_size=3))
 def test_the_archive_agrees_with_pyribs(seed, cells):
     rng, ours = np.random.default_rng(seed), grid(*cells)
@@ -91,6 +92,7 @@ def bowl(points):
     return 20 - np.square(points - 0.5).sum(1), points[:, :2]
 
 
+@pytest.mark.slow
 def test_the_thresholds_of_cma_mae_are_those_of_pyribs():
     theirs = GridArchive(
         solution_dim=4, dims=(5, 5), ranges=[(-1, 1)] * 2, learning_rate=0.3, threshold_min=2
@@ -111,6 +113,7 @@ def test_the_thresholds_of_cma_mae_are_those_of_pyribs():
     np.testing.assert_allclose(thresholds[data["index"]], data["threshold"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "options"),
     [
@@ -169,6 +172,7 @@ def test_a_plugin_is_told_each_candidates_measures_with_late_rewards(train):
     assert workbench.load_archive(summary.path).solutions.tolist() == [[-0.5], [0.75]]
 
 
+@pytest.mark.slow
 def test_the_contract_finds_an_archive_that_differs_after_a_resume():
     class Forgetful(CMAMAE):
         def load_state(self, state):

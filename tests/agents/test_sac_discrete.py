@@ -86,6 +86,7 @@ def test_a_policy_that_does_not_fit_is_refused(train, env, settings, message):
         train(env, "sac", 10, **settings)
 
 
+@pytest.mark.slow
 def test_it_learns_to_balance_the_pole(train):
     summary = train("CartPole-v1", "sac", 6000, eval__every=2000, eval__episodes=3)
     assert summary.best_return > 120

@@ -51,6 +51,7 @@ def scaled(cls, loss, factor):
     return type("Changed", (cls,), {loss: method})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("case", "loss"), LOSSES)
 def test_the_loss_that_is_returned_is_the_one_that_is_minimised(case, loss):
     cls, kind, _ = FORMS[case]
@@ -75,6 +76,7 @@ def test_a_method_that_is_patched_on_the_class_is_called(cls, monkeypatch):
     build(cls, CASES[case][1])
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_source_takes_effect():
     copy = shutil.copytree(ROOT / "plugins/workbench_agents", Path("clone/workbench_agents"))
     source = copy / "gradient/ppo.py"
@@ -85,6 +87,7 @@ def test_an_edit_of_the_source_takes_effect():
     assert "'edited' is not defined" in error
 
 
+@pytest.mark.slow
 def test_the_unchanged_classes_train_without_torch():
     code = """
 import sys, workbench
@@ -183,6 +186,7 @@ def test_ppos_tensors_are_on_the_device():
     assert agent.critic_loss(batch, values).is_meta
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cls", "keys"), [(SAC, SMALL), (PPO, ROLLOUTS)])
 def test_a_run_forks_into_a_subclass_and_back(train, cls, keys):
     class Mine(cls):
@@ -198,6 +202,7 @@ def test_a_run_forks_into_a_subclass_and_back(train, cls, keys):
     assert workbench.load_policy(run).act([1]) == pytest.approx(answer, abs=0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "name", "keys"),
     [

@@ -111,6 +111,7 @@ def assert_close(*states):
         np.testing.assert_allclose(found[name], each, 0, 5e-4 * np.abs(each).max(), err_msg=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_a_twin_has_the_losses_and_gradients_of_its_class(case, monkeypatch):
     """The states hold Adam's moments, which are the gradients' running means."""

@@ -18,6 +18,7 @@ from workbench.cli.shared import print_json
 RUN = "run --env CartPole-v1 --agent random --budget 30"
 
 
+@pytest.mark.slow
 def test_list_and_help_import_nothing_heavy():
     listed = cli_json("list")
     assert "olgen" in listed["envs"]
@@ -99,6 +100,7 @@ gymnasium.register("Noisy-v0", Noisy)
 """
 
 
+@pytest.mark.slow
 def test_json_is_valid_whatever_an_environment_prints():
     Path("noisy.py").write_text(NOISY)
     run = "run --env noisy:Noisy-v0 --agent random --budget 3 --out run"
@@ -144,6 +146,7 @@ def test_the_tables_agree_and_hold_the_named_terms():
     assert "loss/critic" in rows("run", "train")[-1]
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_live_bar():
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "workbench", *RUN.split()]

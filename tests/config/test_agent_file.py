@@ -65,6 +65,7 @@ def trained(budget, out, **keys):
     return workbench.run(budget=budget, out=out, settings=BASE | {"workers": 0} | keys)
 
 
+@pytest.mark.slow
 def test_it_runs_on_workers_and_opens_again_when_trusted_or_named(monkeypatch):
     straight, part = trained(30, "straight"), trained(10, "run", workers=1)
     assert part.agent == str(Path(NAME).absolute())
@@ -120,6 +121,7 @@ def test_an_edit_is_told_and_keeps_runs_apart_and_a_moved_file_can_be_named(file
     assert workbench.evaluate("runs/c", agent="moved/random.py:Pair").returns
 
 
+@pytest.mark.slow
 def test_a_sweeps_runs_keep_the_text_that_it_began_with(file):
     alone = trained(10, "alone")
     spec = {"base": BASE | {"budget": 10}, "grid": {"agent.stride": [0.1, 0.2]}}

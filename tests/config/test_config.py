@@ -43,6 +43,7 @@ def test_what_is_not_a_count(text):
         parse_count(text)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 2**63 - 1))
 def test_every_count_reads_back(count):
     assert parse_count(f"{count:_}") == count

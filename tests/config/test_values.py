@@ -69,6 +69,7 @@ PYTHON = trees(
 )
 
 
+@pytest.mark.slow
 @given(PYTHON)
 def test_any_value_from_python(value):
     assert_arrives_and_survives(nested(placed(value)), value)
@@ -167,6 +168,7 @@ def test_a_separator_that_may_mark_thousands_is_refused(flags):
         invoke(f"run --env CartPole-v1 --agent ppo {flags}")
 
 
+@pytest.mark.slow
 def test_a_quoted_tilde_is_home_in_every_command(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(home := tmp_path / "home"))
     home.mkdir()

@@ -29,14 +29,17 @@ def recorded(train):
     return record
 
 
+@pytest.mark.slow
 def test_bc_learns_repeats_resumes_saves_and_loads():
     check_agent("bc", {"agent": {"hidden": [16], "batch_size": 32, "learning_rate": 0.02}}, 60)
 
 
+@pytest.mark.slow
 def test_iql_learns_repeats_resumes_saves_and_loads():
     check_agent("iql", {"agent": QUICK_IQL | {"beta": 5, "max_weight": 1e4}}, 150)
 
 
+@pytest.mark.slow
 def test_the_check_fails_an_offline_agent_that_ignores_advantages():
     class Discrete(IQL):
         action_kinds = ("discrete",)
@@ -45,6 +48,7 @@ def test_the_check_fails_an_offline_agent_that_ignores_advantages():
         check_agent(Discrete, {"agent": QUICK_IQL | {"beta": 0}}, 40)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("terminates", "value"), [(False, 20), (True, 2 / (1 - 0.9 * 0.8))])
 def test_truncation_bootstraps_and_termination_does_not(train, recorded, terminates, value):
     def make():
@@ -64,6 +68,7 @@ def test_a_clone_learns_only_among_legal_actions(train, recorded):
     assert rows(run.path, "train")[-1]["loss/actor"] < 0.02
 
 
+@pytest.mark.slow
 def test_a_run_needs_its_data_set_only_as_it_starts(train, recorded):
     keys = TINY | {"agent__dataset": recorded("Pendulum-v1", 1), "horizon": 20}
     straight, part = (train("Pendulum-v1", "iql", steps, **keys) for steps in (20, 7))
@@ -142,6 +147,7 @@ def clone(train, recorded, monkeypatch):
     return make
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "flags"),
     [
@@ -173,6 +179,7 @@ def test_a_clone_cannot_teach_values(train, clone):
         train(Match, "dqn", 1, init_from=clone(env__discrete=True), env__discrete=True)
 
 
+@pytest.mark.slow
 def test_a_clones_actor_is_let_go_slowly_and_through_a_resume(train, clone):
     keys = SMALL | {"init_from": clone(), "agent__critic_warmup": 10, "horizon": 70}
     held, part, straight = (train(Match, "sac", steps, **keys) for steps in (60, 65, 70))

@@ -26,6 +26,7 @@ def loaded(recording):
     return minari.MinariDataset(Path(recording.path, "data"))
 
 
+@pytest.mark.slow
 def test_minari_loads_a_recording_by_its_id_and_replays_it(train, store):
     run = train("Hopper-v5", "random", 1)
     result = cli_json(f"record {run.path} --episodes 3 --out hopper/random-v0")

@@ -37,6 +37,7 @@ def do(env, name):
     return info["succeeded"], reward
 
 
+@pytest.mark.slow
 def test_the_caption_and_the_oracle(scene):
     env, player = scene("tree")
     assert env.caption() == "You see grass, tree. You face tree."
@@ -92,5 +93,6 @@ def test_a_seed_repeats_through_a_night_whether_or_not_it_is_drawn():
         assert (first == second).all()
 
 
+@pytest.mark.slow
 def test_it_keeps_the_contract():
     check_environment("ellm", PLAIN | {"env.steps": 30})

@@ -141,6 +141,7 @@ def test_a_served_model_that_fails_stops_the_run_with_a_checkpoint(train, cache,
         train("ellm", "random", 1, env__model_url="http://me:secret@127.0.0.1/v1")
 
 
+@pytest.mark.slow
 def test_ellm_asks_about_each_fact_once(train, chat_server, tmp_path):
     keys = {"env__goals": "language_model", "env__model_url": chat_server.url}
     train("ellm", "random", 600, env__cache=tmp_path, env__require_success=False, **keys)
@@ -237,6 +238,7 @@ def test_an_empty_reply_in_an_old_cache_is_asked_for_again():
     ]
 
 
+@pytest.mark.slow
 def test_a_real_model_follows_the_examples_and_its_shared_opening_changes_nothing():
     model = needing_the_hub(lambda: LocalModel(SMALL_MODEL))
     said = ["You see water.", "- drink water", "You see a cow.", "- eat cow", "You see water."]
@@ -252,6 +254,7 @@ def test_bullets():
     assert parse_bullets(reply) == ["chop tree", "eat cow", "drink water"]
 
 
+@pytest.mark.slow
 def test_dqn_resumes_to_the_same_bits_with_the_real_embedder(train, cache):
     keys = SMALL | {"env__goals": "uniform", "env__steps": 60, "env__cache": cache, "horizon": 200}
     straight, stopped = (train("ellm", "dqn", budget, **keys) for budget in (200, 131))

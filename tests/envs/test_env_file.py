@@ -41,6 +41,7 @@ def file(in_a_scratch_folder):
     return path
 
 
+@pytest.mark.slow
 def test_it_runs_on_workers_and_opens_again_only_when_trusted_or_named(file, monkeypatch):
     name, command = f"{file}:Corridor", "--agent cmaes --budget 200 --workers 1 --out run"
     summary = here_json(["run", "--env", name, "--set", "env.kwargs.length=3", *command.split()])
@@ -61,6 +62,7 @@ def test_a_function_will_do_and_a_changed_file_is_told(train, file, caplog):
     check_environment(f"{file}:make", steps=40)
 
 
+@pytest.mark.slow
 def test_a_sweeps_runs_keep_the_text_that_it_began_with(file):
     file.write_text(
         SOURCE + "\nimport os\nif os.path.exists(__file__): os.remove(__file__)", "utf8"

@@ -13,6 +13,7 @@ from workbench_envs.families import register_family
 SHORT = {"agent.warmup": 40, "agent.batch_size": 2, "agent.hidden": [4], "agent.buffer_size": 99}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "shape"),
     [
@@ -81,12 +82,14 @@ def test_wrappers_go_around_our_preprocessing_unless_they_do_their_own(name, set
     assert workbench.make_env(name, settings).observation_space.shape == shape
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ALE/Pong-v5", "PongNoFrameskip-v4"])
 def test_atari_trains_with_vectorize(train, name):
     summary = train(name, "random", 8, env__vectorize=True, num_envs=2)
     assert workbench.load_policy(summary.path).observation_space.shape == (4, 84, 84)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("actions", [[0], [0, 2, 3]], ids=["still", "moving"])
 def test_a_policy_that_never_fires_is_truncated(actions):
     env, rng = workbench.make_env("ALE/Breakout-v5"), np.random.default_rng(0)

@@ -35,6 +35,7 @@ def optimize(function, start, agent, budget, options=None, **keys):
     return workbench.optimize(function, start, agent, budget, settings=settings, **keys)
 
 
+@pytest.mark.slow
 def test_it_finds_every_part_of_a_nested_solution():
     result = optimize(likeness, NESTED, "ga", 6000)
     choice, bits, point = result.solution["rest"]
@@ -53,6 +54,7 @@ def test_map_elites_fills_an_archive_with_values_of_the_space():
     assert archive.objectives.max() > -6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["ga", "map-elites"])
 def test_neither_workers_nor_a_resume_change_a_search(agent):
     def search(budget, out, space=NESTED, **keys):
@@ -106,6 +108,7 @@ def test_the_users_mutations_alone_keep_a_tour_a_permutation():
     assert (result.value, result.failures) == (pytest.approx(24 * np.sin(np.pi / 12)), 0)
 
 
+@pytest.mark.slow
 def test_on_an_environment_it_evolves_a_policy(train):
     summary = train("CartPole-v1", "ga", 25_000)
     assert workbench.evaluate(summary.path, 5, seed=1).mean_return > 400

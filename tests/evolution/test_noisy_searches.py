@@ -102,6 +102,7 @@ def test_noise_that_shows_only_late_is_found():
     assert optimize(sparse, "ga", 1800).count > 1
 
 
+@pytest.mark.slow
 def test_elites_are_replayed_within_the_budget_and_afresh_on_request(train):
     summary = train("NoisySearchLottery-v0", "map-elites", 1500, **LOTTERY)
     assert len(rows(summary.path, "episode")) == summary.steps < 1600

@@ -67,6 +67,7 @@ def test_a_damaged_run_is_named_and_the_rest_are_compared(runs, caplog):
     ]
 
 
+@pytest.mark.slow
 def test_the_environments_own_figures_stand_beside_the_score(train, tmp_path):
     class Varied(workbench.Environment):
         def make(self, purpose, render_mode=None):
@@ -119,6 +120,7 @@ def test_metrics_load_into_a_data_frame_even_from_a_line_cut_short(runs):
     assert frame.groupby("run")["mean_return"].last().tolist() == [2, 5] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_in_a_browser_the_report_loads_its_pictures_and_shows_text_as_text(runs):
     workbench.compare(runs, report="report.html")
@@ -149,6 +151,7 @@ def test_few_seeds_get_their_range(train, tmp_path):
     assert bootstrap_interval(np.array([1.0, 2, 3, 40])).tolist() == [1, 40]
 
 
+@pytest.mark.slow
 def test_outputs_replace_only_earlier_ones(train):
     train(Counter, "random", 3)
     mine = ["report.html", "Makefile", "results.csv"]

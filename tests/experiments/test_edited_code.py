@@ -16,6 +16,7 @@ def write_env(length, comment=""):
     )
 
 
+@pytest.mark.slow
 def test_other_code_is_another_group_and_the_sweep_says_so(caplog):
     write_env(3)
     workbench.sweep({"base": BASE, "seeds": 2}, "out", jobs=1)
@@ -31,6 +32,7 @@ def test_other_code_is_another_group_and_the_sweep_says_so(caplog):
     assert workbench.load_metrics("out")["code.env"].nunique() == 2
 
 
+@pytest.mark.slow
 def test_a_study_does_not_go_on_with_other_code():
     spec = {"base": BASE, "space": {"window": [1, 2]}, "rescore": 1}
     write_env(3)

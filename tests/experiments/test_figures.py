@@ -55,6 +55,7 @@ def climb(train, env, rate, budget, seeds=2):
         train(env, Climber, budget, seed=seed, **keys)
 
 
+@pytest.mark.slow
 def test_runs_of_unequal_length_are_ranked_at_equal_steps(train, tmp_path):
     climb(train, Dial, 0.02, 20)
     climb(train, Dial, 0.01, 80)
@@ -73,6 +74,7 @@ def two_tasks(train, tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_tasks_are_kept_apart_and_then_summed_up(two_tasks):
     result = json.loads(invoke(f"compare {two_tasks} --json"))
     assert [each["task"] for each in result["groups"]] == ["script:Dial"] * 2 + [
@@ -117,6 +119,7 @@ def test_the_aggregates_on_a_worked_example():
     assert (a.thresholds[50], a.profile[50].value) == (0.5, (1 / 4 + 1) / 2)
 
 
+@pytest.mark.slow
 def test_plot_draws_any_metric_in_each_format(two_tasks):
     invoke(f"plot {two_tasks} --out figures/a.png --width 5")
     assert Image.open("figures/a.png").width == 1000

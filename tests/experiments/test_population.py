@@ -67,6 +67,7 @@ def turning(out="out", base=None, **keys):
     return workbench.tune(spec | keys, out, env=Match, agent=Turner)
 
 
+@pytest.mark.slow
 def test_the_winner_inherits_its_state_and_its_schedule_gives_its_score():
     result = turning()
     steps, speeds = zip(
@@ -81,6 +82,7 @@ def test_the_winner_inherits_its_state_and_its_schedule_gives_its_score():
     assert result.trial_return > turning("one round", interval=80).trial_return
 
 
+@pytest.mark.slow
 def test_a_killed_study_gives_the_same_winner_even_if_it_is_moved():
     Path("t.json").write_text(json.dumps(SPEC | {"base": SPEC["base"] | {"workers": 0}}))
     alone = workbench.tune("t.json", "alone")
@@ -104,12 +106,14 @@ def test_a_killed_study_gives_the_same_winner_even_if_it_is_moved():
     assert invoke("tune t.json --out alone").splitlines()[-1].endswith(alone.trial)
 
 
+@pytest.mark.slow
 def test_a_generation_may_pass_several_rounds():
     result = turning(base={"budget": 20}, interval=4)
     assert result.trials["failed"] == 0
     assert turning(base={"budget": 20}, interval=4) == result
 
 
+@pytest.mark.slow
 def test_members_that_fail_are_replaced(capsys):
     result = turning(base={"budget": 30, "agent.limit": 0.05})
     assert "too fast" in capsys.readouterr().err

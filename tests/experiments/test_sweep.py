@@ -34,6 +34,7 @@ def results(runs):
     return [(run["summary"]["policy_sha256"], rows(run["path"])) for run in runs]
 
 
+@pytest.mark.slow
 def test_a_sweep_that_is_stopped_and_killed_ends_as_one_left_alone():
     Path("twelve.yaml").write_text(TWELVE)
     alone = here_json("sweep twelve.yaml --out alone --jobs 1")
@@ -54,6 +55,7 @@ def test_a_sweep_that_is_stopped_and_killed_ends_as_one_left_alone():
     assert times == [path.stat().st_mtime_ns for path in finished]
 
 
+@pytest.mark.slow
 def test_a_sweep_needs_no_logger_plugin():
     Path("s.json").write_text(json.dumps({"base": BASE | {"agent": "random"}}))
     (run,) = cli_json("sweep s.json", env={"WORKBENCH_DISABLE": "loggers"})
@@ -61,6 +63,7 @@ def test_a_sweep_needs_no_logger_plugin():
     assert not list(Path(run["path"]).glob("metrics.*"))
 
 
+@pytest.mark.slow
 def test_a_run_that_began_under_other_presets_goes_on_with_them():
     (planned,) = workbench.sweep({"base": BASE}, "out", dry_run=True)
     workbench.run(out=planned.path, settings=planned.settings | {"agent.gamma": 0.5, "budget": 5})
@@ -88,6 +91,7 @@ def test_a_run_on_a_cluster_asks_for_its_device_which_the_driver_may_lack(monkey
     assert run.error == "asked for cuda:99"
 
 
+@pytest.mark.slow
 def test_a_failed_run_stops_no_other():
     base = {"env": "toys:Counter-v0", "agent": "random", "budget": 9, "eval.every": 0}
     Path("s.json").write_text(json.dumps({"base": base, "grid": {"env.kwargs.fails_at": [4, 99]}}))

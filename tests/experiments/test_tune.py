@@ -20,6 +20,7 @@ SPEC = {
 }
 
 
+@pytest.mark.slow
 def test_a_killed_study_finds_the_same_winner_which_repeats_and_is_rescored():
     Path("t.json").write_text(json.dumps(SPEC))
     alone = workbench.tune("t.json", "odd name?%20")
@@ -76,6 +77,7 @@ def test_the_space_is_checked_before_the_first_trial(space, message):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_no_combination_is_tried_twice():
     space = {"window": {"low": 1, "high": 3, "integer": True}, "env.kwargs.length": [1, 2]}
     base = {"env": "toys:Counter-v0", "agent": "random", "budget": 2, "eval.episodes": 1}

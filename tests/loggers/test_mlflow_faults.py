@@ -67,6 +67,7 @@ def test_points_wait_while_the_server_answers_503(run, logged, store, monkeypatc
     assert logged()[1] == [10, 20, 30, 40, 50]
 
 
+@pytest.mark.slow
 def test_the_store_in_the_run_folder_may_have_any_name(caplog):
     settings = {"workers": 0, "eval.every": 0, "loggers.progress": False}
     workbench.run(

@@ -33,6 +33,7 @@ def offline(tmp_path, monkeypatch):
         monkeypatch.setenv(f"WANDB_{name}_DIR", str(tmp_path / name))
 
 
+@pytest.mark.slow
 def test_an_offline_run_and_its_resumes_are_one_run_with_each_evaluation_once():
     flags = "--env CartPole-v1 --agent random --workers 0 --eval-every 10 --logger wandb"
     cli(f"run {flags} --set loggers.wandb.mode=online --budget 20 --out run")

@@ -135,6 +135,7 @@ def test_nested_spaces_are_batched(train):
     assert was_batched(summary)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("vectorised", [True, False])
 def test_evolution_learns_in_batches_on_any_workers(train, monkeypatch, vectorised):
     if not vectorised:

@@ -16,6 +16,7 @@ from workbench.testing import Match
 from workbench_agents.evolution.cmaes import CMAES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("trouble", "keys", "message"),
     [

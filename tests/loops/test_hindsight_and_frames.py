@@ -50,6 +50,7 @@ def test_hindsight_relabels_with_later_goals_of_the_same_episode(train, n_step):
     assert rows(summary.path, "train")[-1]["success_rate"] == 0
 
 
+@pytest.mark.slow
 def test_dqn_flips_bits_with_hindsight_and_not_without_and_resumes(train):
     keys = {"agent.hidden": [128], "agent.warmup": 200, "agent.learning_rate": 0.003}
     keys |= {"agent.gamma": 0.9, "agent.target_every": 50, "eval.every": 9999, "eval.episodes": 30}

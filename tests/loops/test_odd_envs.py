@@ -71,6 +71,7 @@ def seen_in(train, env, **keys):
     return summary, (steps, episodes, workbench.evaluate(summary.path, env=env, agent=agent))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ODD)
 def test_the_single_and_the_batched_path_agree(train, name):
     make = ODD[name]
@@ -82,6 +83,7 @@ def test_the_single_and_the_batched_path_agree(train, name):
         assert seen == expected, mode
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["SB3's method", "a Dict mask", "a NaN in a term", "a goal"])
 @pytest.mark.parametrize("kind", ["wrapped", "in processes", "one by one"])
 def test_they_agree_in_other_vector_environments(train, name, kind):

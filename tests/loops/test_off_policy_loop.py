@@ -69,6 +69,7 @@ class SlowOnEvenEpisodes(workbench.Environment):
         return workbench.Score(rewards, {"number": rewards})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lag", [0, 3])
 def test_late_rewards_reach_their_own_transitions_after_the_lag(train, lag):
     agent, batches = spy()

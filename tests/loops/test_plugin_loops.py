@@ -13,6 +13,7 @@ from toys import Still
 from workbench.testing import Match, check_agent
 
 
+@pytest.mark.slow
 def test_the_manuals_loop_learns_repeats_and_resumes_on_workers_and_with_late_rewards():
     page, names = (ROOT / "docs/plugins.md").read_text(), {"__name__": "page"}
     for title in ("Hybrids", "Loops"):

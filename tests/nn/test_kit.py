@@ -47,6 +47,7 @@ class Plain(nn.TorchOffPolicyAgent):
         return {"loss": batch.errors.square()}
 
 
+@pytest.mark.slow
 def test_plain_torch_repeats_resumes_and_exports_with_no_glue(train, caplog):
     warn_masks_ignored.cache_clear()
     check_agent(Plain, SMALL | {"agent.gamma": 0, "agent.priority": 0.5}, 400)
@@ -76,6 +77,7 @@ def test_a_subclass_keeps_its_parents_presets_and_its_changed_loss_counts(train)
     assert abs(policy.act([1])) < 0.2
 
 
+@pytest.mark.slow
 def test_a_fork_changes_the_learning_rate_inside_the_optimisers(train):
     path = train("toys:Counter-v0", "crossq", 30, agent__hidden=[4], **SMALL).path
     same, frozen = (

@@ -34,6 +34,7 @@ def test_its_spaces_are_those_of_the_task_and_its_actions_are_the_repertoires(de
     assert None not in run.environment.repertoire.find(action)
 
 
+@pytest.mark.slow
 def test_workers_and_a_stop_in_mid_episode_change_no_bit(train):
     options = QUICK | {"lag": 3, "horizon": 300, "agent__warmup": 50, "agent__update_every": 8}
     straight = train("olgen", "sac", 300, **options)
@@ -79,6 +80,7 @@ def test_variety_is_logged_with_each_evaluation_and_compared(train, agent):
     assert summary.policy_metrics["diversity_any_order"] > 400
 
 
+@pytest.mark.slow
 def test_it_needs_only_what_make_run_installs():
     absent = "torch", "cma", "ribs", "scipy", "pandas", "matplotlib", "jinja2", "httpx"
     for name in absent:

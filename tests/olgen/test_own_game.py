@@ -72,6 +72,7 @@ def test_it_beats_even_choices_among_the_segments_that_fit_and_stays_varied(keyh
     assert learned.diversity_any_order > 0.75 * even.diversity_any_order
 
 
+@pytest.mark.slow
 def test_its_levels_are_proved_in_style_and_as_rich_in_rare_things_as_the_examples(keyhole):
     game, levels = keyhole.game, [keyhole.design(9, seed=seed).tiles for seed in range(30)]
     style = Examples(game).measure(levels)
@@ -113,6 +114,7 @@ def test_the_stream_can_be_finished_however_it_is_steered(keyhole):
     assert np.mean([each.measures.slime for each in segments[30:]]) == pytest.approx(1, abs=0.2)
 
 
+@pytest.mark.slow
 def test_an_edit_fits_between_its_neighbours_or_says_where_the_hero_is_stopped(keyhole):
     level = keyhole.design(5, seed=3)
     again = keyhole.redesign(level.tiles, [0, 3, 5], seed=4)
@@ -131,6 +133,7 @@ def test_an_edit_fits_between_its_neighbours_or_says_where_the_hero_is_stopped(k
         keyhole.level(level.tiles[1:])
 
 
+@pytest.mark.slow
 def test_workers_a_stop_and_the_loss_of_the_games_files_change_no_bit(train):
     project = shutil.copytree(KEYHOLE.parent, Path("project"))
     options = QUICK | {"env__game": "project/game.toml", "horizon": 300, "agent__update_every": 8}
@@ -159,6 +162,7 @@ def test_an_export_chooses_only_what_may_follow(keyhole_run, keyhole):
     assert known.follows[range(40), list(map(known.index, segments))].all()
 
 
+@pytest.mark.slow
 def test_any_other_agent_designs_proved_levels_too(train):
     run = train("olgen", "random", 8, env__game=KEYHOLE, **QUICK).path
     designer = Designer(run)
@@ -167,6 +171,7 @@ def test_any_other_agent_designs_proved_levels_too(train):
     assert Examples(designer.game).measure([level.tiles]).known_blocks == 1
 
 
+@pytest.mark.slow
 def test_rooms_are_counted_and_written_one_by_one_and_none_comes_twice(train):
     scatter((8, 8), start=True)
     Path("game.toml").write_text(DUNGEON.format("rooms"))
@@ -181,6 +186,7 @@ def test_rooms_are_counted_and_written_one_by_one_and_none_comes_twice(train):
     assert np.abs(hazards - np.linspace(2, 5, 60)).mean() < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("direction", ["left", "up"])
 def test_levels_go_in_any_direction_from_where_an_opening_ends(train, direction):
     scatter((8, 48) if direction == "left" else (48, 8), symbols=".#^.")
@@ -194,6 +200,7 @@ def test_levels_go_in_any_direction_from_where_an_opening_ends(train, direction)
     assert (level.tiles[begins] == opening).all()
 
 
+@pytest.mark.slow
 def test_a_python_game_trains_on_workers_and_its_code_always_needs_trust(train):
     scatter((8, 32))
     Path("games.py").write_text(HURDLES)
@@ -226,6 +233,7 @@ def test_a_run_is_refused_for_another_game_and_a_decoder_for_any_but_its_own(key
         train("platformer", "ppo", 1, env__levels=str(keyhole_run))
 
 
+@pytest.mark.slow
 def test_training_first_says_which_examples_the_hero_cannot_finish(train, caplog):
     scatter((48, 8), symbols=".#^.")
     Path("game.toml").write_text(DUNGEON.format("down"))

@@ -36,6 +36,7 @@ def maze(old="", new=""):
     return "maze.py:Maze"
 
 
+@pytest.mark.slow
 def test_a_game_with_only_a_solver_passes_from_a_file_and_from_a_plugin():
     check_game(maze())
     assert cli_json("olgen solve maze.txt --game maze.py:Maze")[0]["solved"]

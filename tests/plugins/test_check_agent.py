@@ -48,6 +48,7 @@ def q_learner(mistake):
 SETTINGS = {"agent.warmup": 20, "agent.batch_size": 8, "agent.gamma": 0.9, "lag": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mistake",
     [
@@ -62,6 +63,7 @@ def test_wrong_bootstrapping_is_found(mistake):
         check_agent(q_learner(mistake), SETTINGS, 200)
 
 
+@pytest.mark.slow
 def test_right_bootstrapping_passes_with_no_warning(caplog):
     check_agent(q_learner(lambda batch: {}), SETTINGS, 200)
     assert "no update" not in caplog.text

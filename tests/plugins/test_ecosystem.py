@@ -33,6 +33,7 @@ def as_if_killed_and_resumed(train, logger):
     return Path(summary.path), expected
 
 
+@pytest.mark.slow
 def test_tensorboard_has_each_point_once(train):
     folder, expected = as_if_killed_and_resumed(train, "tensorboard")
     events = EventAccumulator(str(folder / "tensorboard")).Reload()
@@ -59,6 +60,7 @@ def test_an_open_dashboard_follows_a_resume_into_a_new_file(train):
     ]
 
 
+@pytest.mark.slow
 def test_mlflow_has_one_run_with_each_point_once(train):
     folder, expected = as_if_killed_and_resumed(train, "mlflow")
     import mlflow
@@ -101,6 +103,7 @@ def test_onnx_acts_as_the_policy_does(train, agent, observations, actions, optio
     np.testing.assert_allclose(outputs, [policy.act(sample) for sample in samples], atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("published", [False, True])
 def test_onnx_gives_olgens_next_segment(train, request, published):
     options = {"loggers__levels": False, "agent__policy": "gaussian"}

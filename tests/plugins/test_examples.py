@@ -12,6 +12,8 @@ import pytest
 import workbench
 from helpers import ROOT, cli, cli_json, here_json, rows
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = ROOT / "examples"
 
 
@@ -44,7 +46,7 @@ def test_the_example_plugin_installs_conforms_and_learns():
 
 
 def test_the_tutorial_works_as_it_is_written():
-    page = (ROOT / "docs/plugins.md").read_text()
+    page = (ROOT / "docs/first-plugin.md").read_text()
     for name, text in re.findall(r"```\w+\n# (guess/\S+)\n(.*?)```", page, re.DOTALL):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)

@@ -55,6 +55,7 @@ def test_an_export_that_differs_from_the_policy_is_not_written(train, tmp_path):
     assert not list(tmp_path.glob("*.onnx"))
 
 
+@pytest.mark.slow
 def test_a_policy_that_the_usual_opset_cannot_hold_gets_a_later_one(train, caplog):
     class Zeros(torch.nn.Module):
         def forward(self, observations):
@@ -99,6 +100,7 @@ def test_an_environment_can_add_inputs(train, monkeypatch, opset):
     assert session.run(["action"], inputs)[0][0] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_plain_export_of_a_designer_samples_its_segments():
     run = Path(__file__).parents[1] / "frozen/format-1-later-agents/sac.designer"
 

@@ -274,6 +274,7 @@ def test_a_healthy_server_is_used_and_left_running(run, fake):
     assert run(5).steps == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_started_server_ends_with_its_run(number):
     port = free_port()
@@ -302,6 +303,7 @@ def test_mistakes_are_refused_before_a_run_begins(settings, message):
         workbench.make_env("remote", {"env.url": f"http://127.0.0.1:{free_port()}"} | settings)
 
 
+@pytest.mark.slow
 def test_sac_learns_on_a_server_of_the_real_openenv_package(train, caplog):
     port, script = free_port(), Path(__file__).with_name("servers.py")
     server = {

@@ -26,6 +26,7 @@ def served(arguments):
         assert server.wait(10) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("env", "agent"), [("Pendulum-v1", "sac"), ("CartPole-v1", "dqn")])
 def test_training_through_the_server_gives_the_same_bits(train, env, agent):
     with served(f"--env {env}") as url:
@@ -61,6 +62,7 @@ def test_masks_and_success_are_passed_on(train, tmp_path):
     assert {(row["return"], row["success"]) for row in episodes} == {(2, 1)}
 
 
+@pytest.mark.slow
 def test_late_rewards_are_paid_at_the_last_step_of_the_task_that_is_asked_for(train):
     with served("--env olgen --set env.steps=4") as url:
         remote = train("remote", "random", 8, env__url=url, env__task="puzzle")
@@ -114,6 +116,7 @@ def test_only_the_servers_own_origin_is_let_in(url):
     assert status(origin=f"http://a.invalid:{port}", host=f"a.invalid:{port}") == 403
 
 
+@pytest.mark.slow
 def test_the_real_openenv_client_plays_an_episode(url):
     from openenv.core.generic_client import GenericEnvClient
 
@@ -158,6 +161,7 @@ def test_limits_and_bad_messages():
     assert "'battery'" in refusal("serve --env batery")
 
 
+@pytest.mark.slow
 def test_the_battery_keeps_the_contract_and_each_task_adds_a_term():
     check_environment("battery")
     for count, task in enumerate(["easy", "medium", "hard"], start=1):
@@ -179,6 +183,7 @@ def test_the_battery_clips_the_sum_and_sells_no_more_than_it_holds():
     assert sold == pytest.approx([1, 0.9, 0, 0], abs=1e-5)
 
 
+@pytest.mark.slow
 def test_the_example_beats_both_rules():
     command = [sys.executable, ROOT / "examples/battery.py", "4k"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout

@@ -43,6 +43,7 @@ def toy_folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_leaves_no_worker_and_a_run_that_resumes(toy_folder, train, number):
     settings = {"env.late": True, "horizon": 1000, "eval.every": 0, "agent.warmup": 100}
@@ -78,6 +79,7 @@ def test_ctrl_c_reports_the_saved_run():
     assert "Traceback" not in err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
 def test_a_run_outlives_its_pipes_and_a_signal_then_saves_it(number):
     flags = "--budget 1e9 --out run --set loggers.progress.interval=0 --eval-every 200"
@@ -92,6 +94,7 @@ def test_a_run_outlives_its_pipes_and_a_signal_then_saves_it(number):
     assert workbench.inspect("run").stopped_by == "signal"
 
 
+@pytest.mark.slow
 def test_a_live_run_can_be_read_but_not_run_twice():
     process = start(
         "run --env CartPole-v1 --agent ppo --budget 1e9 --checkpoint-every 500 --out run"
@@ -108,6 +111,7 @@ def test_a_live_run_can_be_read_but_not_run_twice():
         process.communicate()
 
 
+@pytest.mark.slow
 def test_a_kill_during_a_save_leaves_the_previous_checkpoint():
     expected = here_json(f"{LONG} --out straight")
     process = start(f"{LONG} --out run --checkpoint-every 256")
@@ -142,6 +146,7 @@ def test_a_run_with_no_checkpoint_yet_resumes_from_the_start(train):
     assert rows(summary.path) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["die", "hang"])
 def test_a_lost_worker_changes_no_result(toy_folder, train, caplog, order):
     expected = train(Late, "sac", 300, env__late=True, lag=2, **SMALL)
@@ -161,6 +166,7 @@ def test_a_workers_start_is_no_part_of_its_first_jobs_time():
         assert executor.submit(lambda resident: resident.getvalue()).result() == "ready"
 
 
+@pytest.mark.slow
 def test_a_job_that_always_kills_its_worker_fails_the_run(toy_folder, train):
     (toy_folder / "order-always-die").touch()
     with pytest.raises(RunError, match="3 times"):
@@ -206,6 +212,7 @@ def test_a_failing_logger_is_named(train):
         train(Counter, "random", 10, loggers=[Broken])
 
 
+@pytest.mark.slow
 def test_a_save_that_does_not_fit_leaves_the_previous_one():
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
@@ -225,6 +232,7 @@ def as_a_user_who_is_bound_by_permissions():
         raise PermissionError
 
 
+@pytest.mark.slow
 def test_a_read_only_run_can_be_read_and_is_not_harmed_by_a_resume(train):
     folder = Path(train("CartPole-v1", "ppo", 16).path)
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
@@ -237,6 +245,7 @@ def test_a_read_only_run_can_be_read_and_is_not_harmed_by_a_resume(train):
     assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_read_only_install_with_no_cache_folder_trains_to_the_same_bits(train):
     shutil.copytree(
         ROOT / "plugins/workbench_agents",

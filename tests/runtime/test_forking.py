@@ -23,6 +23,7 @@ def source(train):
     return train("Pendulum-v1", "td3", 100, checkpoint__at=[80], **SMALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_a_fork_goes_on_as_its_source_would_unless_its_seed_differs(train, case):
     env, agent, keys = CASES[case]
@@ -71,6 +72,7 @@ def test_the_command_records_the_source_and_compare_keeps_forks_apart(train):
     assert sorted(len(group.runs) for group in workbench.compare(".")) == [1, 2]
 
 
+@pytest.mark.slow
 def test_learning_settings_hold_from_the_fork_on(source):
     def fork(name, **options):
         return workbench.fork(source.path, 120, out=name, settings={"agent": options})

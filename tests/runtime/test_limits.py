@@ -66,6 +66,7 @@ def huge_network_in_a_checkpoint(train):
     return "eval a.h5", "over the limit of 50,000,000"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "prepare",
     [

@@ -93,6 +93,7 @@ def test_noise_is_no_edit():
         optimize(lambda x: rng.normal(bowl(x - 3), 0.1), budget=900, **keys)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", ["map-elites", "cma-mae"])
 @pytest.mark.parametrize("offset", [None, -20])
 def test_filling_a_cell_never_lowers_the_qd_score(agent, offset):
@@ -140,6 +141,7 @@ def test_an_infinite_value_is_the_worst(agent, minimize, worst):
     assert result.failures == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "workers"), [("raise", 0), ("hang", 0), ("hang", 1)])
 def test_a_fault_costs_one_candidate_and_is_counted(fault, workers, caplog):
     def search(function, **keys):
@@ -176,6 +178,7 @@ def test_an_archive_holds_points_with_their_own_values_and_measures():
     assert result.value == result.archive.objectives.max() == archive.objectives.max()
 
 
+@pytest.mark.slow
 def test_workers_and_a_resume_after_a_failure_change_nothing():
     calls = []
 

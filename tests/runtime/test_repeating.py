@@ -23,6 +23,7 @@ from workbench.testing import Match, check_environment
 PENDULUM = "run --env Pendulum-v1 --agent sac --set agent.hidden=[16] --set horizon=2000"
 
 
+@pytest.mark.slow
 def test_a_stop_and_a_resume_in_a_new_process_give_the_same_bits():
     straight = here_json(f"{PENDULUM} --budget 2000 --out straight")
     assert here_json(f"{PENDULUM} --budget 1037 --out parts")["steps"] == 1037
@@ -32,6 +33,7 @@ def test_a_stop_and_a_resume_in_a_new_process_give_the_same_bits():
     assert rows("parts", "episode") == rows("straight", "episode")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("agent", "metric"), [("dqn", "epsilon"), ("ppo", "learning_rate")])
 def test_schedules_go_on_after_a_resume(train, agent, metric):
     options = {"log_every": 256, "horizon": 2048, "agent__hidden": [8], "agent__anneal": True}
@@ -71,6 +73,7 @@ def test_the_saved_configuration_repeats_the_run(train):
     assert again.policy_sha256 == first.policy_sha256
 
 
+@pytest.mark.slow
 def test_subprocess_environments_give_the_bits_of_inline_ones(train):
     options = {"num_envs": 2, "frame_stack": 2, "horizon": 300, "agent__epochs": 1}
     inline = train("CartPole-v1", "ppo", 300, **options)
@@ -186,6 +189,7 @@ def stopped_at(world, agent, stops):
         return summary.policy_sha256, summary.eval_return, rows(out, "episode")
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(
     st.sampled_from(list(WORLDS)),
@@ -207,6 +211,7 @@ def test_a_counter_in_get_state_survives_a_stop_at_an_episodes_end(train):
     assert sum(row["return"] for row in rows(summary.path, "episode")) == 3 * 55
 
 
+@pytest.mark.slow
 def test_check_environment_stops_at_an_episodes_end_too():
     class LosesItsCountThere(Tally):
         def get_state(self):

@@ -69,6 +69,7 @@ def test_checkpoints_come_periodically_and_at_listed_steps(train):
     assert listed["training"] is None
 
 
+@pytest.mark.slow
 def test_a_time_limit_stops_a_run_that_keeps_timed_checkpoints(train):
     summary = train(Counter, "random", "1e12", time_limit="1s", checkpoint__timed=0.1)
     assert (summary.status, summary.stopped_by) == ("finished", "time_limit")
@@ -129,6 +130,7 @@ def test_a_policy_from_a_gpu_opens_on_the_cpu(train):
     assert np.isfinite(workbench.evaluate(summary.path, 1).mean_return)
 
 
+@pytest.mark.slow
 def test_videos_come_from_training_and_from_eval(train):
     options = {"eval__every": 20, "loggers__video__max_frames": 5}
     summary = train("CartPole-v1", "random", 40, **options)

@@ -28,6 +28,7 @@ LEAVES = st.one_of(
 )
 
 
+@pytest.mark.slow
 @given(
     st.dictionaries(KEYS, st.recursive(LEAVES, lambda s: st.dictionaries(KEYS, s), max_leaves=5))
 )

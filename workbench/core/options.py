@@ -1,5 +1,6 @@
 """Typed options: the one source of validation, `workbench info` and the tables in the docs."""
 
+import functools
 import inspect
 import typing
 from collections.abc import Iterable, Iterator, Mapping
@@ -147,6 +148,7 @@ def declarations(field: FieldInfo) -> list[Any]:
     return found
 
 
+@functools.lru_cache(4096)  # every checkpoint asks it of every option
 def takes_anything(field: FieldInfo, _seen: tuple[type, ...] = ()) -> bool:
     """Whether some part of an option has no declared type, as in `dict[str, Any]`."""
     for each in declarations(field):

@@ -35,6 +35,7 @@ def test_a_run_saves_levels_from_step_0_and_says_where(run):
         assert (folder / f"levels/step-{step:09d}.png").exists()
 
 
+@pytest.mark.slow
 def test_score(files):
     good, bad = cli_json("olgen score good.txt bad.txt --task puzzle")
     assert (good["path"], good["playable"], good["restarts"]) == ("good.txt", True, [])
@@ -48,6 +49,7 @@ def test_score(files):
     assert "1 of 2 playable" in table
 
 
+@pytest.mark.slow
 def test_replay():
     case = next(c for c in recordings(ROOT / "tests/data/games.jsonl.gz") if c["start_size"])
     Path("level.txt").write_text(case["level"])
@@ -58,6 +60,7 @@ def test_replay():
     assert "keys.txt, line 2: 'right'" in refusal("olgen replay level.txt --buttons keys.txt")
 
 
+@pytest.mark.slow
 def test_benchmark(run, train):
     np.save("starts.npy", np.zeros((2, 20)))
     result = cli_json(f"olgen benchmark {run[0]} --levels 6 --starts starts.npy")
@@ -67,6 +70,7 @@ def test_benchmark(run, train):
     assert "run of olgen" in refusal(f"olgen benchmark {train('CartPole-v1', 'random', 1).path}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "recipe", sorted((ROOT / "examples/olgen").glob("*.toml")), ids=lambda p: p.stem
 )
@@ -92,6 +96,7 @@ def test_diversity_is_the_mean_difference_over_pairs():
     assert result.playable_share == pytest.approx(11 / 12)
 
 
+@pytest.mark.slow
 def test_render_shows_the_path_and_the_failures(files):
     def reddened(command):
         cli(f"olgen render {command} --out out.png")

@@ -97,6 +97,7 @@ def test_benchmark_of_another_generators_files():
         run("benchmark levels --lookahead 2")
 
 
+@pytest.mark.slow
 def test_a_designer_trained_with_a_scripts_term_needs_no_script(train):
     terms = {"olgen.terms": {"mine": lambda level, segment: 1.0}}
     settings = {"env__weights": {"mine": 1}, "env__steps": 4, "loggers__levels": False}

@@ -22,6 +22,7 @@ def test_generate_does_not_ignore_a_legend(designer_run):
         invoke(f"olgen generate {designer_run} --levels 1 --legend mariogan --out made")
 
 
+@pytest.mark.slow
 def test_a_map_that_was_not_named_takes_a_free_name(train):
     run = train("olgen", "map-elites", 8, agent__population=8, loggers__levels=False).path
     Path("map.png").write_text("mine")

@@ -25,6 +25,7 @@ from workbench_olgen.sources.starts import read_starts
 LATENTS = random_latents(np.random.default_rng(1), 1000)
 
 
+@pytest.mark.slow
 def test_the_bundled_decoder_is_playable_and_diverse_and_leaves_room_to_learn():
     result, _ = survey(load_decoder())
     assert result.playable_share >= 0.9
@@ -105,6 +106,7 @@ def test_training_repeats():
     np.testing.assert_equal(first, second)
 
 
+@pytest.mark.slow
 def test_a_decoder_learns_the_look_of_the_users_levels(train):
     level = flat(64)
     level[10, 8:16] = level[10, 40:48] = ord("Q")

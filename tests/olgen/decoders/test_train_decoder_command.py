@@ -28,6 +28,7 @@ def run(monkeypatch):
     return run
 
 
+@pytest.mark.slow
 def test_it_says_what_it_rewrites_and_shows_progress_with_no_terminal(run, monkeypatch):
     monkeypatch.setattr(progress, "_SECONDS_A_LINE", 0)
     result = run()
@@ -37,6 +38,7 @@ def test_it_says_what_it_rewrites_and_shows_progress_with_no_terminal(run, monke
     assert "50%" in result.stderr
 
 
+@pytest.mark.slow
 def test_it_replaces_only_a_decoder_unless_forced(run):
     write_state(Path("mine.h5"), "notes", {"kept": np.arange(3)})
     before = Path("mine.h5").read_bytes()

@@ -168,6 +168,7 @@ def test_a_run_with_no_repertoire_designs_but_says_what_it_cannot_do(gaussian_ru
             designer.design(**order)
 
 
+@pytest.mark.slow
 def test_look_ahead_goes_by_all_of_the_runs_reward(train):
     weights = {"level_novelty": 0, "gameplay_novelty": 0, "coins": 1}
     terms = {

@@ -165,6 +165,7 @@ def test_the_command_replaces_only_its_own_files(designer_run, gaussian_run, tex
     assert Path("a.js").read_text() == sampler_text()
 
 
+@pytest.mark.slow
 def test_the_page_scrolls_obeys_its_form_and_keeps_text_as_text(pack, tmp_path):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not installed")

@@ -86,6 +86,7 @@ def test_the_screen_loses_a_coin_that_is_taken():
     assert (course.game.player.coins, yellow(course)) == (1, 0)
 
 
+@pytest.mark.slow
 def test_render_films_a_playthrough():
     Path("level.txt").write_text(level_text(flat(40, [20, 21])))
     frames = len(play_level(flat(40, [20, 21])).path)
@@ -97,6 +98,7 @@ def test_render_films_a_playthrough():
     assert ".gif or .mp4" in refusal("olgen render level.txt --out level.avi")
 
 
+@pytest.mark.slow
 def test_watching_a_run_and_playing_with_no_screen(run, monkeypatch):
     assert cli_json(f"olgen play {run} --watch --seconds 2")["column"] > 3
     for name in ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY"):
@@ -115,6 +117,7 @@ def display():
         server.terminate()
 
 
+@pytest.mark.slow
 def test_real_keys_take_a_person_over_a_wall_to_the_end(display):
     def xdotool(*words):
         subprocess.run(["xdotool", *words], env=os.environ | {"DISPLAY": display}, check=True)

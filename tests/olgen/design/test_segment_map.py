@@ -19,6 +19,7 @@ from workbench_olgen.level_files import read_levels
 from workbench_olgen.training.segment_measures import segment_measures, usual_axes
 
 
+@pytest.mark.slow
 def test_each_cell_holds_a_segment_with_its_measures(train):
     summary = train("olgen", "map-elites", 300, agent__measures=["gaps", "height"])
     assert Image.open(Path(summary.path, summary.outputs["map"])).width > 600

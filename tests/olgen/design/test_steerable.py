@@ -28,6 +28,7 @@ def test_the_example_gets_an_easy_to_hard_level_from_onnx_alone(steerable, monke
     assert len(distinct(segments, 8)) == 26
 
 
+@pytest.mark.slow
 def test_the_file_describes_itself_and_its_noise_and_bans_work(steerable):
     session = onnxruntime.InferenceSession(steerable)
     described = session.get_modelmeta().custom_metadata_map

@@ -22,6 +22,7 @@ def difficulty(segments):
     return np.mean([segment.measures.difficulty for segment in segments])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", ["designer_run", "gaussian_run"])
 def test_the_stream_repeats_and_plays_through_as_a_whole(run, request):
     path = request.getfixturevalue(run)

@@ -48,6 +48,7 @@ def world(keyhole):
     return piece.tiles
 
 
+@pytest.mark.slow
 def test_risk_is_followed_and_comes_with_the_hazards(keyhole):
     easy, hard = (keyhole.design(12, controls={"risk": risk}) for risk in (0, 0.2))
     assert np.mean([each.risk for each in easy.segments[1:]]) < 0.03
@@ -128,6 +129,7 @@ def test_the_rest_follows_the_peak_or_else_comes_half_way():
     assert Beats.of([0, 0, 1, 2, 3, 4, 5, 6, 6], []) == Beats(7, {0, 4, 8}, range(3, 7))
 
 
+@pytest.mark.slow
 def test_a_theme_holds_from_start_to_finish(tmp_path):
     shutil.copytree(ROOT / "tests/data/keyhole", "project")
     file = Path("project/game.toml")

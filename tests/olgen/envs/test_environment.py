@@ -42,6 +42,7 @@ def test_olgen_v0_pays_the_change_in_the_late_score(task, history):
                 )
 
 
+@pytest.mark.slow
 def test_workers_and_a_stop_in_mid_episode_change_no_bit(train):
     options = SHORT | SMALL | {"lag": 3, "horizon": 400, "agent__update_every": 2}
     options["agent__policy"] = "gaussian"
@@ -70,6 +71,7 @@ def test_every_kind_of_agent_trains_on_the_late_rewards(train, agent, options):
         assert row["terms/level_novelty"] != 0
 
 
+@pytest.mark.slow
 def test_gaussian_sac_learns_to_beat_random(train):
     options = {"env__steps": 20, "loggers__levels": False, "workers": 2, "lag": 4}
     gaussian = {"agent__policy": "gaussian", "agent__warmup": 1000, "agent__update_every": 4}

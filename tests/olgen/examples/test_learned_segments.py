@@ -84,6 +84,7 @@ def test_each_key_is_needed(game, learned):
         assert not game.solve(np.where(level == ord("k"), ord("."), level)).solved
 
 
+@pytest.mark.slow
 def test_a_key_and_a_door_that_the_examples_keep_far_apart_come_together():
     key, door = grid("... ... .k. ... ... ###"), grid("# # # # D #")
     parts = [example(seed, PARTS[1:6], 4) for seed in range(6)]
@@ -95,6 +96,7 @@ def test_a_key_and_a_door_that_the_examples_keep_far_apart_come_together():
     assert np.array_equal(keys > 0, doors > 0)
 
 
+@pytest.mark.slow
 def test_it_is_the_same_each_time_and_reports_its_progress(game, learned):
     shares = []
     again = learn_segments(game, lambda share, stage: shares.append(share))
@@ -109,6 +111,7 @@ def test_ladders_that_lead_nowhere_and_unpaired_keys_are_not_whole(game):
     assert structures.are_whole(np.array([*map(grid, segments)])).tolist() == [True, False, False]
 
 
+@pytest.mark.slow
 def test_a_theme_keeps_to_its_own_examples_and_joins_no_other():
     examples = [example(0, PARTS[1:3] + PARTS[5:6], 20), example(1, PARTS[3:6], 20)]
     themes = {"pipes": ["level-0.txt"], "cliffs": ["level-1.txt"]}
@@ -119,6 +122,7 @@ def test_a_theme_keeps_to_its_own_examples_and_joins_no_other():
     assert not learned.follows[pipes != pipes[:, None]].any()
 
 
+@pytest.mark.slow
 def test_rooms_come_in_the_given_size_with_a_start_from_examples_of_other_sizes():
     examples = [np.pad(example(n, PARTS[2:6], 3 + n), ((n, 0), (0, 0)), "edge") for n in range(3)]
     for room in examples:

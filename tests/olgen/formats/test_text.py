@@ -75,6 +75,7 @@ def test_batches_and_folders():
     assert names == ["levels/a.lvls#1", "levels/a.lvls#2", "levels/more/b.txt"]
 
 
+@pytest.mark.slow
 @given(st.text(CHARACTERS, min_size=16, max_size=160))
 def test_what_is_written_reads_back(text):
     grid = np.frombuffer(text[: len(text) // 16 * 16].encode(), np.uint8).reshape(16, -1)

@@ -165,6 +165,7 @@ def leaves(node):
                 yield from leaves(value)
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10**4), st.sampled_from([0, -1, 1.5, 10**8, 1e300, "", "x", None, [], {}]))
 def test_an_example_with_any_field_changed_is_learned_from_or_refused(place, value):
     write_project(".tmj", "", levels=[level(0)])

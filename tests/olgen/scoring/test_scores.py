@@ -20,12 +20,14 @@ def errors(name, levels, cases):
     return np.abs(np.subtract(ours, [case["terms"][name] for case in cases]))
 
 
+@pytest.mark.slow
 def test_the_published_decoder_gives_the_recorded_tiles(reference, cases):
     decoder = load_decoder(reference / "decoder.pth")
     for case in cases:
         assert np.array_equal(decoder.decode(case["latents"]), case["grid"]), case["name"]
 
 
+@pytest.mark.slow
 def test_scores_agree_with_the_original(cases):
     levels = [PlayedLevel(case["grid"]) for case in cases]
     for name in ("level_novelty", "fun", "deviation"):

@@ -114,6 +114,7 @@ def test_a_room_that_is_mirrored_or_moved_is_not_distinct(sokoban):
     assert [min(each, 1) for each in problem.differences(first, others)] == [0, 0, 1]
 
 
+@pytest.mark.slow
 def test_sokobans_designer_follows_a_ramp_of_proved_moves(sokoban, monkeypatch):
     check_game(sokoban)
     monkeypatch.setattr(sokoban, "search_budget", 4000)
@@ -129,6 +130,7 @@ def test_sokobans_designer_follows_a_ramp_of_proved_moves(sokoban, monkeypatch):
     assert len({room.text for room in rooms}) == 12
 
 
+@pytest.mark.slow
 def test_levels_that_go_on_need_no_examples_and_their_run_repeats_and_resumes(monkeypatch):
     check_game(game := cave())
     settings = QUIET | {"env.game": game, "env.steps": 5, "horizon": 200}
@@ -144,6 +146,7 @@ def test_levels_that_go_on_need_no_examples_and_their_run_repeats_and_resumes(mo
     assert whole.game.solve(level.tiles).solved
 
 
+@pytest.mark.slow
 def test_requests_of_a_game_are_met_to_the_move():
     game, requests = cave('"right"', '"rooms"'), [{"moves": 14}, {"moves": [3, 4], "solid": 9}]
     Path("asked.json").write_text(json.dumps([*requests, {"moves": 500}]))

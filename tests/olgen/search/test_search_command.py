@@ -48,6 +48,7 @@ def proved(problem, requests, out="out"):
     return met
 
 
+@pytest.mark.slow
 def test_it_meets_what_can_be_met_within_its_budget_and_lists_the_rest(benchmark):
     # Only 29 cells can be flowers, and two such beds would be all but equal.
     requests = [IMPOSSIBLE, *[{"flowers": 29}] * 2, *({"flowers": n} for n in range(6, 16))]
@@ -58,6 +59,7 @@ def test_it_meets_what_can_be_met_within_its_budget_and_lists_the_rest(benchmark
     assert Image.open("out/sheet.png").width > 3 * 48
 
 
+@pytest.mark.slow
 def test_a_seed_decides_the_result_whatever_the_workers():
     requests, found = [IMPOSSIBLE, *[{"flowers": 12}] * 30], []
     for out, flags in enumerate(["--workers 0", "--workers 2", "--workers 0 --seed 1"]):
@@ -74,6 +76,7 @@ def test_an_error_or_nan_costs_one_content_and_is_counted(benchmark):
     assert result["stopped_by"] == "done"
 
 
+@pytest.mark.slow
 def test_so_does_a_hang_or_a_crash(benchmark):
     requests = [{"flowers": 12}]
     result = search("stuck-v0", requests, "--budget 1000 --workers 1 --timeout 3s")
@@ -97,6 +100,7 @@ def test_a_time_limit_ends_it_with_its_files(benchmark):
     assert result["met"] == len(proved(benchmark.Garden(), requests))
 
 
+@pytest.mark.slow
 def test_ctrl_c_loses_nothing(benchmark):
     requests = [IMPOSSIBLE, *[{"flowers": 12}] * 3]
     Path("requests.json").write_text(json.dumps(requests))

@@ -1,12 +1,14 @@
 """The page with a slow server, a stopped one, a reload and two tabs."""
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 from studio_driver import flat_level, level_desk
 
 COIN = ord("o")
 
 
+@pytest.mark.slow
 def test_strokes_made_during_a_design_outlive_a_reload(studio, served):
     page, before = studio.page, studio.tiles
     studio.brush("Coin")

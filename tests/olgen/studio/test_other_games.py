@@ -24,6 +24,7 @@ def open_game(serve, tab):
     return open_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("direction", "step"), [("left", (-1, 0)), ("up", (0, -1)), ("down", (0, 1))]
 )
@@ -63,6 +64,7 @@ def test_a_level_is_laid_out_painted_and_judged_in_its_direction(open_game, dire
     page.keyboard.up("ArrowRight")
 
 
+@pytest.mark.slow
 def test_rooms_lie_in_a_sheet_and_each_has_its_verdict_and_its_file(open_game):
     studio = open_game("rooms")
     page = studio.page

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 from studio_driver import PATIENCE_MS, Studio, flat_level, level_desk
 
@@ -30,6 +31,7 @@ COUNT_FRAMES = """() => {
 }"""
 
 
+@pytest.mark.slow
 def test_playing_with_the_keyboard(studio):
     page = studio.page
     studio.open("pit.txt", flat_level(48, o=(13, 3), air=np.s_[14:, 8:20]))
@@ -55,6 +57,7 @@ def test_playing_with_the_keyboard(studio):
     expect(page.locator("#counts [title=Fails]")).to_have_text("0")
 
 
+@pytest.mark.slow
 def test_a_second_of_play_draws_30_frames_and_a_jump_clears_a_wall(browser, served):
     """On a clock that waits for each frame, so that the machine's speed does not matter."""
     with browser.new_page() as page:

@@ -4,11 +4,14 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 from workbench_olgen.studio.assets import load_assets
 
 ROOT = Path(__file__).parents[3]
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_the_page():
     # From a copy, since a build leaves files beside its source.
     for name in ("workbench", "plugins"):

@@ -136,6 +136,7 @@ def test_pickups_out_of_reach_are_listed_and_do_not_stop_the_hero():
     assert (verdict.solved, verdict.missed) == (True, ((0, 0),))
 
 
+@pytest.mark.slow
 def test_the_solver_agrees_with_a_search_of_every_state():
     rng, wins, exact = np.random.default_rng(0), 0, 0
     for trial in range(120):
