@@ -15,43 +15,49 @@ nav:
   - index.md
   - getting-started.md
   - concepts.md
-  - Training:
-      - tasks.md
-      - agents.md
-      - demonstrations.md
-      - evolution.md
-      - batched.md
-      - curricula.md
-      - remote.md
-      - ellm.md
-  - Experiments:
-      - experiments.md
-      - forks.md
-      - results.md
-      - loggers.md
-  - Levels:
+  - Game developers:
+      - first-levels.md
+      - first-platformer.md
       - games.md
+      - style.md
       - search.md
       - designing.md
       - worlds.md
       - studio.md
-      - platformer.md
-      - levels.md
       - level-files.md
       - ldtk.md
       - pack.md
-      - olgen.md
+      - levels.md
       - solver.md
-      - game-results.md
-  - Extending:
+      - platformer.md
+  - Researchers:
+      - first-experiment.md
+      - tasks.md
+      - agents.md
+      - batched.md
+      - remote.md
+      - demonstrations.md
+      - curricula.md
+      - evolution.md
+      - olgen.md
+      - ellm.md
+      - experiments.md
+      - forks.md
+      - results.md
+      - loggers.md
+      - checkpoints.md
+  - Authors of algorithms:
+      - first-agent.md
+      - first-plugin.md
       - writing-agents.md
       - plugins.md
+      - contributing.md
+      - architecture.md
+  - Results:
+      - level-results.md
+      - learning-results.md
+      - benchmarks.md
   - Reference:
       - configuration.md
       - reference.md
-      - checkpoints.md
-      - benchmarks.md
       - troubleshooting.md
-  - Contributing:
-      - contributing.md
-      - architecture.md

@@ -10,7 +10,8 @@ from workbench.cli.main import workbench
 
 
 def test_its_commands_and_code_give_a_proved_easy_to_hard_level_in_a_tiled_reader():
-    page, names, printed = (ROOT / "docs/designing.md").read_text(), {}, ""
+    pages = (ROOT / "docs" / name for name in ("first-platformer.md", "designing.md"))
+    page, names, printed = "".join(each.read_text() for each in pages), {}, ""
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL):
         if language == "python":
             exec(block, names)

@@ -2,10 +2,12 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
 from helpers import ROOT, cli
 from workbench_olgen import load_game
 
-PAGE = (ROOT / "docs/games.md").read_text()
+PAGE = "".join((ROOT / "docs" / name).read_text() for name in ("first-levels.md", "games.md"))
 RINK = ["S......#..", *["." * 10] * 3, "......F...", "......#...", *["." * 10] * 2]
 
 
@@ -13,6 +15,7 @@ def blocks(language):
     return re.findall(rf"```{language}\b.*?\n(.*?)```", PAGE, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_its_draft_of_the_example_game_finishes_every_example():
     Path("examples").symlink_to(ROOT / "examples")
     init, render = (cli(shlex.join(each.split()[1:])).stdout for each in blocks("sh")[:2])

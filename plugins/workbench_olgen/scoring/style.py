@@ -1,4 +1,4 @@
-"""How like a game's examples some levels are. docs/game-results.md has the definitions."""
+"""How like a game's examples some levels are. docs/style.md has the definitions."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

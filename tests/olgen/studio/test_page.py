@@ -166,6 +166,7 @@ def test_picking_a_proposal_and_a_segment_from_the_map(studio, designer, short_l
     studio.assert_shown(1)
 
 
+@pytest.mark.slow
 def test_painting_shows_whether_the_level_can_be_finished_and_undo_takes_it_back(studio):
     page, verdict = studio.page, studio.page.locator("#verdict")
     studio.open("flat.txt", flat := flat_level(32))
@@ -219,6 +220,7 @@ def test_nothing_is_painted_out_of_sight(studio):
     assert np.argwhere(studio.tiles == ord("o"))[:, 1].max() > 150
 
 
+@pytest.mark.slow
 def test_fields_and_buttons_do_what_was_meant(studio):
     page = studio.page
     page.get_by_label("Seed").fill("7")
@@ -267,6 +269,7 @@ def test_a_run_with_no_repertoire_says_so(serve, tab, gaussian_run, work_file):
     assert studio.texts != before
 
 
+@pytest.mark.slow
 def test_the_keyboard_alone_reaches_the_tools(studio, short_level):
     page = studio.page
     studio.press("Home", "ArrowRight", "l")
