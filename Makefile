@@ -25,8 +25,8 @@ install: .venv/installed
 
 .venv/main-job: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP) $(MAIN_JOB)
-	$(PIP) --no-deps --editable .
+	$(PIP) $(MAIN_JOB) 'setuptools>=77'
+	$(PIP) --no-deps --no-build-isolation --editable .
 	touch $@
 
 run: .venv/main-job
